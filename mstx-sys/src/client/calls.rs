@@ -1,0 +1,89 @@
+//! The live function pointers, and the calls through them.
+//!
+//! Each pointer starts at a stub that looks for a tool, and ends as the tool's function or as null.
+//! So a call tests nothing but the pointer that it needs anyway.
+
+use std::ffi::c_char;
+use std::mem;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use super::attachment::settle;
+use crate::*;
+
+/// How many functions a tool can supply.
+pub(super) const COUNT: usize = 14;
+
+macro_rules! calls {
+    ($($index:literal $vis:vis fn $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)? as $pointer:ty;)*) => {
+        /// In the order of the modules, then of their slots.
+        pub(super) static LIVE: [AtomicPtr<()>; COUNT] = [$({
+            unsafe extern "C" fn first_call($($arg: $type),*) $(-> $result)? {
+                if !settle() {
+                    return Default::default();
+                }
+                // SAFETY: the arguments are the caller's own. The stub has been replaced by now.
+                unsafe { $name($($arg),*) }
+            }
+            AtomicPtr::new(first_call as *mut ())
+        }),*];
+
+        $(
+            #[doc = concat!("Calls the tool's [`", stringify!($pointer), "`]. Without one, returns 0 or null.")]
+            ///
+            /// # Safety
+            ///
+            /// The arguments must be valid for the C function: strings end in NUL, descriptors are
+            /// filled in, and handles are null or came from the tool and are still live.
+            #[inline]
+            $vis unsafe fn $name($($arg: $type),*) $(-> $result)? {
+                let function = LIVE[$index].load(Ordering::Acquire);
+                if function.is_null() {
+                    return Default::default();
+                }
+                // SAFETY: the ABI fixes this slot's type, and the caller vouches for the arguments.
+                unsafe { mem::transmute::<*mut (), $pointer>(function)($($arg),*) }
+            }
+        )*
+    };
+}
+
+calls! {
+    0 pub fn mark_a(message: *const c_char, stream: aclrtStream) as mstxMarkAFunc;
+    1 pub fn range_start_a(message: *const c_char, stream: aclrtStream) -> mstxRangeId
+        as mstxRangeStartAFunc;
+    2 pub fn range_end(id: mstxRangeId) as mstxRangeEndFunc;
+    3 fn store_tool_id(id: *mut u64) as mstxGetToolIdFunc;
+    4 pub fn domain_create_a(name: *const c_char) -> mstxDomainHandle_t as mstxDomainCreateAFunc;
+    5 pub fn domain_destroy(domain: mstxDomainHandle_t) as mstxDomainDestroyFunc;
+    6 pub fn domain_mark_a(domain: mstxDomainHandle_t, message: *const c_char, stream: aclrtStream)
+        as mstxDomainMarkAFunc;
+    7 pub fn domain_range_start_a(domain: mstxDomainHandle_t, message: *const c_char, stream: aclrtStream) -> mstxRangeId
+        as mstxDomainRangeStartAFunc;
+    8 pub fn domain_range_end(domain: mstxDomainHandle_t, id: mstxRangeId) as mstxDomainRangeEndFunc;
+    9 pub fn mem_heap_register(domain: mstxDomainHandle_t, desc: *const mstxMemHeapDesc_t) -> mstxMemHeapHandle_t
+        as mstxMemHeapRegisterFunc;
+    10 pub fn mem_heap_unregister(domain: mstxDomainHandle_t, heap: mstxMemHeapHandle_t)
+        as mstxMemHeapUnregisterFunc;
+    11 pub fn mem_regions_register(domain: mstxDomainHandle_t, batch: *const mstxMemRegionsRegisterBatch_t)
+        as mstxMemRegionsRegisterFunc;
+    12 pub fn mem_regions_unregister(domain: mstxDomainHandle_t, batch: *const mstxMemRegionsUnregisterBatch_t)
+        as mstxMemRegionsUnregisterFunc;
+    13 pub fn mem_permissions_assign(domain: mstxDomainHandle_t, batch: *const mstxMemPermissionsAssignBatch_t)
+        as mstxMemPermissionsAssignFunc;
+}
+
+/// Stores the tool's id, or 0 without one. Does nothing if `id` is null.
+///
+/// # Safety
+///
+/// `id` must be null or writable.
+#[inline]
+pub unsafe fn get_tool_id(id: *mut u64) {
+    if !id.is_null() {
+        // SAFETY: the caller vouches for a non-null `id`.
+        unsafe {
+            id.write(MSTX_TOOL_INVALID_ID);
+            store_tool_id(id);
+        }
+    }
+}
