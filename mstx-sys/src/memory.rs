@@ -3,9 +3,8 @@
 use std::ffi::c_void;
 
 /// What a heap handle points to. Each tool defines it for itself.
-#[repr(C)]
 pub struct mstxMemHeap_st {
-    _opaque: [u8; 0],
+    _opaque: (),
 }
 /// The typedef of `mstxMemHeap_st`.
 pub type mstxMemHeap_t = mstxMemHeap_st;
@@ -13,9 +12,8 @@ pub type mstxMemHeap_t = mstxMemHeap_st;
 pub type mstxMemHeapHandle_t = *mut mstxMemHeap_t;
 
 /// What a region handle points to. Each tool defines it for itself.
-#[repr(C)]
 pub struct mstxMemRegion_st {
-    _opaque: [u8; 0],
+    _opaque: (),
 }
 /// The typedef of `mstxMemRegion_st`.
 pub type mstxMemRegion_t = mstxMemRegion_st;

@@ -27,9 +27,8 @@ pub type mstxRangeId = u64;
 pub type aclrtStream = *mut c_void;
 
 /// What a domain handle points to. Each tool defines it for itself.
-#[repr(C)]
 pub struct mstxDomainRegistration_st {
-    _opaque: [u8; 0],
+    _opaque: (),
 }
 /// The typedef of `mstxDomainRegistration_st`.
 pub type mstxDomainRegistration_t = mstxDomainRegistration_st;

@@ -1,0 +1,34 @@
+/* Finding a tool's shared library, and symbols in it. Include ms_tools_ext.h, not this. */
+#ifndef MSTX_DETAIL_LIBRARY_H
+#define MSTX_DETAIL_LIBRARY_H
+
+/* libc declares secure_getenv only under _GNU_SOURCE, which a header is too late to define. */
+extern char *mstxDetailSecureGetenv(const char *name) __asm__("secure_getenv")
+    __attribute__((__visibility__("default")));
+
+/* On failure the reason is left for dlerror. */
+static inline mstxFuncPointer mstxDetailSymbol(void *library, const char *name) {
+    void *address = dlsym(library, name);
+    mstxFuncPointer function;
+    __builtin_memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+/* Finds the tool that the environment names, else one that is already in the process. Stores a
+ * handle for dlsym. `warn`, if given, hears why the environment's tool could not be used. */
+static inline mstxInitInjectionFunc mstxDetailDiscover(void **library, void (*warn)(const char *reason)) {
+    const char *path = mstxDetailSecureGetenv("MSTX_INJECTION_PATH");
+    mstxFuncPointer entry;
+    *library = NULL; /* RTLD_DEFAULT */
+    if (path && *path) {
+        *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+        if (!*library && warn) warn(dlerror());
+    }
+    entry = mstxDetailSymbol(*library, "InitInjectionMstx");
+    if (!entry && *library && warn) warn(dlerror());
+    /* The program must not find our failure in its own next dlerror. */
+    (void)dlerror();
+    return (mstxInitInjectionFunc)entry;
+}
+
+#endif

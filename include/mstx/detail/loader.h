@@ -1,0 +1,129 @@
+/* The header-only client: it attaches a tool exactly once, without ever hanging. Include
+ * ms_tools_ext.h, not this. The Rust client in mstx-sys follows the same steps. */
+#ifndef MSTX_DETAIL_LOADER_H
+#define MSTX_DETAIL_LOADER_H
+
+#include "library.h"
+
+enum {
+    MSTX_DETAIL_FUNCTIONS = 14,
+    /* The initialising thread may itself be waiting for the waiter: to join it, or for the
+     * loader's lock. Past this limit, calls do nothing until initialisation ends. */
+    MSTX_DETAIL_WAIT_LIMIT_MS = 5000
+};
+
+/* None of these is the address of a function or of a thread. */
+#define MSTX_DETAIL_NONE ((uintptr_t)0)
+#define MSTX_DETAIL_UNTRIED ((uintptr_t)1)
+#define MSTX_DETAIL_ATTACHED ((uintptr_t)2)
+
+struct mstxDetailClient {
+    /* UNTRIED, and then NONE or the tool's function; by module, then by slot. */
+    uintptr_t live[MSTX_DETAIL_FUNCTIONS];
+    /* One of the three constants, or the pthread_t of the initialising thread. */
+    uintptr_t state;
+    pid_t initialisingProcess;
+    int waitExpired;
+    void *library;
+    /* What the tool writes. It goes live only once the tool has accepted. */
+    mstxFuncPointer staged[MSTX_DETAIL_FUNCTIONS];
+    mstxFuncPointer *tables[3][MSTX_API_CORE_MEM_SIZE + 1];
+};
+
+/* Weak, so that all files of a module share it; hidden, so that modules do not. The number
+ * changes with the layout, since objects built with different headers may be linked together. */
+extern struct mstxDetailClient mstxDetailClient1 __attribute__((__weak__, __visibility__("hidden")));
+struct mstxDetailClient mstxDetailClient1 = {
+    {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, MSTX_DETAIL_UNTRIED, 0, 0, NULL, {NULL}, {{NULL}}};
+
+static inline int mstxDetailGetTable(mstxFuncModule module, mstxFuncTable *table, unsigned *size) {
+    const unsigned sizes[] = {MSTX_API_CORE_SIZE, MSTX_API_CORE2_SIZE, MSTX_API_CORE_MEM_SIZE};
+    const unsigned firstFunctions[] = {0, 4, 9};
+    unsigned index = (unsigned)module - (unsigned)MSTX_API_MODULE_CORE, slot;
+    if (index >= 3 || !table || !size) return MSTX_FAIL;
+    *table = mstxDetailClient1.tables[index];
+    *size = sizes[index];
+    for (slot = 1; slot < sizes[index]; slot++) {
+        (*table)[slot] = &mstxDetailClient1.staged[firstFunctions[index] + slot - 1];
+    }
+    return MSTX_SUCCESS;
+}
+
+/* One line in one write, with no stdio lock that a fork could have left held. */
+static inline void mstxDetailWarn(const char *reason) {
+    char line[1024] = "mstx: cannot load the tool in MSTX_INJECTION_PATH (correct or unset it): ";
+    size_t length = __builtin_strlen(line);
+    ssize_t written;
+    for (; reason && *reason && length < sizeof line - 1; reason++) {
+        line[length++] = (unsigned char)*reason < ' ' || *reason == 0x7f ? '?' : *reason;
+    }
+    line[length++] = '\n';
+    written = write(STDERR_FILENO, line, length);
+    (void)written;
+}
+
+static inline void mstxDetailFinish(int accepted) {
+    struct mstxDetailClient *client = &mstxDetailClient1;
+    unsigned index;
+    for (index = 0; index < MSTX_DETAIL_FUNCTIONS; index++) {
+        uintptr_t function = accepted ? (uintptr_t)client->staged[index] : MSTX_DETAIL_NONE;
+        __atomic_store_n(&client->live[index], function, __ATOMIC_RELEASE);
+    }
+    __atomic_store_n(&client->state, accepted ? MSTX_DETAIL_ATTACHED : MSTX_DETAIL_NONE, __ATOMIC_RELEASE);
+}
+
+/* Looks for a tool, or waits for the thread that does. Tells whether one is attached. */
+static __attribute__((__noinline__, __cold__, __unused__)) int mstxDetailSettle(void) {
+    struct mstxDetailClient *client = &mstxDetailClient1;
+    const uintptr_t self = (uintptr_t)pthread_self();
+    int savedErrno = errno, waitedMs = 0;
+    uintptr_t state;
+    for (;;) {
+        state = __atomic_load_n(&client->state, __ATOMIC_ACQUIRE);
+        /* If the state is this thread, the call comes from inside initialisation. */
+        if (state == MSTX_DETAIL_NONE || state == MSTX_DETAIL_ATTACHED || state == self) break;
+        if (state == MSTX_DETAIL_UNTRIED) {
+            /* Stored first, so that no fork can see an owner without its process. */
+            __atomic_store_n(&client->initialisingProcess, getpid(), __ATOMIC_RELAXED);
+            if (__atomic_compare_exchange_n(&client->state, &state, self, 0, __ATOMIC_ACQ_REL,
+                                            __ATOMIC_ACQUIRE)) {
+                mstxInitInjectionFunc initialise = mstxDetailDiscover(&client->library, mstxDetailWarn);
+                mstxDetailFinish(initialise && initialise(mstxDetailGetTable) == MSTX_SUCCESS);
+            }
+        } else if (__atomic_load_n(&client->initialisingProcess, __ATOMIC_RELAXED) != getpid()) {
+            /* A fork left the initialising thread behind, maybe with the tool's locks held. */
+            mstxDetailFinish(0);
+        } else if (__atomic_load_n(&client->waitExpired, __ATOMIC_RELAXED)) {
+            break;
+        } else if (waitedMs++ == MSTX_DETAIL_WAIT_LIMIT_MS) {
+            __atomic_store_n(&client->waitExpired, 1, __ATOMIC_RELAXED);
+        } else {
+            poll(NULL, 0, 1);
+        }
+    }
+    errno = savedErrno;
+    return state == MSTX_DETAIL_ATTACHED;
+}
+
+/* The tool's function, or 0. With no tool this is one load and one branch. */
+static inline __attribute__((__always_inline__)) uintptr_t mstxDetailFunction(unsigned index) {
+    uintptr_t function = __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE);
+    if (__builtin_expect(function == MSTX_DETAIL_NONE, 1)) return MSTX_DETAIL_NONE;
+    /* Keeps the compiler from testing for UNTRIED first. */
+    __asm__ __volatile__("" : "+r"(function));
+    if (__builtin_expect(function != MSTX_DETAIL_UNTRIED, 1)) return function;
+    return mstxDetailSettle() ? __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE)
+                              : MSTX_DETAIL_NONE;
+}
+
+static inline void mstxDetailCallCollector(const char *name) {
+    if (mstxDetailSettle()) {
+        int savedErrno = errno;
+        mstxFuncPointer call = mstxDetailSymbol(mstxDetailClient1.library, name);
+        (void)dlerror();
+        if (call) call();
+        errno = savedErrno;
+    }
+}
+
+#endif
