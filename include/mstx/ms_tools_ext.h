@@ -21,9 +21,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #ifndef MSTX_NO_IMPL
-#include <poll.h>
 #include <pthread.h>
-#include <unistd.h>
 #endif
 #endif
 

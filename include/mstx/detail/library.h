@@ -2,9 +2,11 @@
 #ifndef MSTX_DETAIL_LIBRARY_H
 #define MSTX_DETAIL_LIBRARY_H
 
-/* libc declares secure_getenv only under _GNU_SOURCE, which a header is too late to define. */
-extern char *mstxDetailSecureGetenv(const char *name) __asm__("secure_getenv")
-    __attribute__((__visibility__("default")));
+/* Declares a libc function under a private name. */
+#define MSTX_DETAIL_LIBC(symbol) __asm__(symbol) __attribute__((__visibility__("default")))
+
+/* libc declares this only under _GNU_SOURCE, which a header is too late to define. */
+extern char *mstxDetailSecureGetenv(const char *name) MSTX_DETAIL_LIBC("secure_getenv");
 
 /* On failure the reason is left for dlerror. */
 static inline mstxFuncPointer mstxDetailSymbol(void *library, const char *name) {

@@ -5,6 +5,11 @@
 
 #include "library.h"
 
+/* Including <unistd.h> would take names such as `link`, `pipe` and `pause` from the program. */
+extern int mstxDetailGetpid(void) MSTX_DETAIL_LIBC("getpid");
+extern int mstxDetailPoll(void *files, unsigned long count, int milliseconds) MSTX_DETAIL_LIBC("poll");
+extern long mstxDetailWrite(int file, const void *bytes, size_t count) MSTX_DETAIL_LIBC("write");
+
 enum {
     MSTX_DETAIL_FUNCTIONS = 14,
     /* The initialising thread may itself be waiting for the waiter: to join it, or for the
@@ -22,7 +27,7 @@ struct mstxDetailClient {
     uintptr_t live[MSTX_DETAIL_FUNCTIONS];
     /* One of the three constants, or the pthread_t of the initialising thread. */
     uintptr_t state;
-    pid_t initialisingProcess;
+    int initialisingProcess;
     int waitExpired;
     void *library;
     /* What the tool writes. It goes live only once the tool has accepted. */
@@ -53,13 +58,11 @@ static inline int mstxDetailGetTable(mstxFuncModule module, mstxFuncTable *table
 static inline void mstxDetailWarn(const char *reason) {
     char line[1024] = "mstx: cannot load the tool in MSTX_INJECTION_PATH (correct or unset it): ";
     size_t length = __builtin_strlen(line);
-    ssize_t written;
     for (; reason && *reason && length < sizeof line - 1; reason++) {
         line[length++] = (unsigned char)*reason < ' ' || *reason == 0x7f ? '?' : *reason;
     }
     line[length++] = '\n';
-    written = write(STDERR_FILENO, line, length);
-    (void)written;
+    mstxDetailWrite(2, line, length);
 }
 
 static inline void mstxDetailFinish(int accepted) {
@@ -84,13 +87,13 @@ static __attribute__((__noinline__, __cold__, __unused__)) int mstxDetailSettle(
         if (state == MSTX_DETAIL_NONE || state == MSTX_DETAIL_ATTACHED || state == self) break;
         if (state == MSTX_DETAIL_UNTRIED) {
             /* Stored first, so that no fork can see an owner without its process. */
-            __atomic_store_n(&client->initialisingProcess, getpid(), __ATOMIC_RELAXED);
+            __atomic_store_n(&client->initialisingProcess, mstxDetailGetpid(), __ATOMIC_RELAXED);
             if (__atomic_compare_exchange_n(&client->state, &state, self, 0, __ATOMIC_ACQ_REL,
                                             __ATOMIC_ACQUIRE)) {
                 mstxInitInjectionFunc initialise = mstxDetailDiscover(&client->library, mstxDetailWarn);
                 mstxDetailFinish(initialise && initialise(mstxDetailGetTable) == MSTX_SUCCESS);
             }
-        } else if (__atomic_load_n(&client->initialisingProcess, __ATOMIC_RELAXED) != getpid()) {
+        } else if (__atomic_load_n(&client->initialisingProcess, __ATOMIC_RELAXED) != mstxDetailGetpid()) {
             /* A fork left the initialising thread behind, maybe with the tool's locks held. */
             mstxDetailFinish(0);
         } else if (__atomic_load_n(&client->waitExpired, __ATOMIC_RELAXED)) {
@@ -98,7 +101,7 @@ static __attribute__((__noinline__, __cold__, __unused__)) int mstxDetailSettle(
         } else if (waitedMs++ == MSTX_DETAIL_WAIT_LIMIT_MS) {
             __atomic_store_n(&client->waitExpired, 1, __ATOMIC_RELAXED);
         } else {
-            poll(NULL, 0, 1);
+            mstxDetailPoll(NULL, 0, 1);
         }
     }
     errno = savedErrno;
