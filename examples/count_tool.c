@@ -32,7 +32,8 @@ static mstxRangeId domain_start(mstxDomainHandle_t domain, const char *message, 
 }
 
 /* An older client may lack the module or the slot. */
-static void fill(mstxGetModuleFuncTableFunc get, mstxFuncModule module, unsigned slot, mstxFuncPointer function) {
+static void fill(mstxGetModuleFuncTableFunc get, mstxFuncModule module, unsigned slot,
+                 mstxFuncPointer function) {
     mstxFuncTable table;
     unsigned size;
     if (get(module, &table, &size) == MSTX_SUCCESS && slot < size && table[slot]) *table[slot] = function;

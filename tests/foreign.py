@@ -25,9 +25,9 @@ EVERY_CALL = [
 NO_RESULTS = "results 0 0 0 0 0 0"
 
 
-def foreign_tool(*, pauses=False):
-    """Builds the tool. With `pauses` it also exports the collector's pause and resume."""
-    return compile("client/foreign_tool.c", shared=True, flags=["-DWITH_PAUSE"] if pauses else [])
+def foreign_tool(*, as_collector=False):
+    """Builds the tool. With `as_collector` it also exports what only our collector does."""
+    return compile("client/foreign_tool.c", shared=True, flags=["-DAS_COLLECTOR"] if as_collector else [])
 
 
 def transcript(program, *args, **options):

@@ -120,3 +120,9 @@ def test_ctypes():
 def test_while_a_tool_attaches(mode, scenario, expected):
     program = compile("client/attaching.c", mode=mode, link=["-rdynamic"])
     assert transcript(program, scenario) == expected
+
+
+def test_the_collector_is_told_of_events_that_came_too_early(mode):
+    program = compile("client/attaching.c", mode=mode, link=["-rdynamic"])
+    lines = transcript(program, "call", tool=foreign_tool(as_collector=True))
+    assert [line for line in lines if line != "pause"] == ["attach", "dropped 0x1", "mark main 0"]

@@ -18,7 +18,7 @@ def guards(mode):
 
 
 def test_scopes_end_in_reverse_even_when_unwinding(guards):
-    assert transcript(guards, "scopes", tool=foreign_tool(pauses=True)) == [
+    assert transcript(guards, "scopes", tool=foreign_tool(as_collector=True)) == [
         "attach",
         "start scopes 0",
         "domain_create net",

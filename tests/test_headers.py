@@ -77,7 +77,7 @@ def test_a_tool_may_define_the_functions_itself():
 
 
 def test_pause_reaches_the_collector(mode):
-    lines = transcript(compile("client/pause.c", mode=mode), tool=foreign_tool(pauses=True))
+    lines = transcript(compile("client/pause.c", mode=mode), tool=foreign_tool(as_collector=True))
     assert [line for line in lines if line != "attach"] == [
         "pause",
         "mark hidden 0",
@@ -87,7 +87,9 @@ def test_pause_reaches_the_collector(mode):
 
 
 def test_pause_reaches_a_preloaded_collector(mode):
-    lines = transcript(compile("client/pause.c", mode=mode), tool=None, preload=[foreign_tool(pauses=True)])
+    lines = transcript(
+        compile("client/pause.c", mode=mode), tool=None, preload=[foreign_tool(as_collector=True)]
+    )
     assert [line for line in lines if line != "attach"] == [
         "pause",
         "mark hidden 0",
@@ -103,4 +105,4 @@ def test_pause_does_nothing_under_another_tool_or_none(mode):
 
 
 def test_disabled_pause_does_nothing():
-    assert transcript(compile("client/pause.c", mode="disabled"), tool=foreign_tool(pauses=True)) == []
+    assert transcript(compile("client/pause.c", mode="disabled"), tool=foreign_tool(as_collector=True)) == []

@@ -319,7 +319,9 @@ private:
         std::vector<mstxMemRegionHandle_t> handles(spans.size());
         refs_.reserve(spans.size());
         detail::register_regions(domain_, heap, spans.data(), spans.size(), handles.data());
-        for (std::size_t i = 0; i < spans.size(); i++) refs_.push_back(detail::region_ref(spans[i], handles[i]));
+        for (std::size_t i = 0; i < spans.size(); i++) {
+            refs_.push_back(detail::region_ref(spans[i], handles[i]));
+        }
     }
 
     void swap(RegionBatch &other) noexcept {

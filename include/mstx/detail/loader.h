@@ -29,6 +29,7 @@ struct mstxDetailClient {
     uintptr_t state;
     int initialisingProcess;
     int waitExpired;
+    uint64_t missedEvents;
     void *library;
     /* What the tool writes. It goes live only once the tool has accepted. */
     mstxFuncPointer staged[MSTX_DETAIL_FUNCTIONS];
@@ -39,7 +40,7 @@ struct mstxDetailClient {
  * changes with the layout, since objects built with different headers may be linked together. */
 extern struct mstxDetailClient mstxDetailClient1 __attribute__((__weak__, __visibility__("hidden")));
 struct mstxDetailClient mstxDetailClient1 = {
-    {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, MSTX_DETAIL_UNTRIED, 0, 0, NULL, {NULL}, {{NULL}}};
+    {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, MSTX_DETAIL_UNTRIED, 0, 0, 0, NULL, {NULL}, {{NULL}}};
 
 static inline int mstxDetailGetTable(mstxFuncModule module, mstxFuncTable *table, unsigned *size) {
     const unsigned sizes[] = {MSTX_API_CORE_SIZE, MSTX_API_CORE2_SIZE, MSTX_API_CORE_MEM_SIZE};
@@ -75,8 +76,18 @@ static inline void mstxDetailFinish(int accepted) {
     __atomic_store_n(&client->state, accepted ? MSTX_DETAIL_ATTACHED : MSTX_DETAIL_NONE, __ATOMIC_RELEASE);
 }
 
+/* Lets the collector report the events that came too early for it. */
+static inline void mstxDetailReportMissed(void) {
+    uint64_t missed = __atomic_exchange_n(&mstxDetailClient1.missedEvents, 0, __ATOMIC_RELAXED);
+    if (missed) {
+        mstxFuncPointer report = mstxDetailSymbol(mstxDetailClient1.library, "mstxCollectorCountDropped");
+        (void)dlerror();
+        if (report) ((void (*)(uint64_t))report)(missed);
+    }
+}
+
 /* Looks for a tool, or waits for the thread that does. Tells whether one is attached. */
-static __attribute__((__noinline__, __cold__, __unused__)) int mstxDetailSettle(void) {
+static inline int mstxDetailSettle(void) {
     struct mstxDetailClient *client = &mstxDetailClient1;
     const uintptr_t self = (uintptr_t)pthread_self();
     int savedErrno = errno, waitedMs = 0;
@@ -91,7 +102,9 @@ static __attribute__((__noinline__, __cold__, __unused__)) int mstxDetailSettle(
             if (__atomic_compare_exchange_n(&client->state, &state, self, 0, __ATOMIC_ACQ_REL,
                                             __ATOMIC_ACQUIRE)) {
                 mstxInitInjectionFunc initialise = mstxDetailDiscover(&client->library, mstxDetailWarn);
-                mstxDetailFinish(initialise && initialise(mstxDetailGetTable) == MSTX_SUCCESS);
+                int accepted = initialise && initialise(mstxDetailGetTable) == MSTX_SUCCESS;
+                mstxDetailFinish(accepted);
+                if (accepted) mstxDetailReportMissed();
             }
         } else if (__atomic_load_n(&client->initialisingProcess, __ATOMIC_RELAXED) != mstxDetailGetpid()) {
             /* A fork left the initialising thread behind, maybe with the tool's locks held. */
@@ -108,15 +121,21 @@ static __attribute__((__noinline__, __cold__, __unused__)) int mstxDetailSettle(
     return state == MSTX_DETAIL_ATTACHED;
 }
 
+static __attribute__((__noinline__, __cold__, __unused__)) uintptr_t mstxDetailFirstCall(unsigned index) {
+    if (mstxDetailSettle()) return __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE);
+    /* Asking for the tool's id, and creating or destroying a domain, are not events. */
+    if (index < 3 || index > 5) __atomic_fetch_add(&mstxDetailClient1.missedEvents, 1, __ATOMIC_RELAXED);
+    return MSTX_DETAIL_NONE;
+}
+
 /* The tool's function, or 0. With no tool this is one load and one branch. */
 static inline __attribute__((__always_inline__)) uintptr_t mstxDetailFunction(unsigned index) {
     uintptr_t function = __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE);
     if (__builtin_expect(function == MSTX_DETAIL_NONE, 1)) return MSTX_DETAIL_NONE;
     /* Keeps the compiler from testing for UNTRIED first. */
     __asm__ __volatile__("" : "+r"(function));
-    if (__builtin_expect(function != MSTX_DETAIL_UNTRIED, 1)) return function;
-    return mstxDetailSettle() ? __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE)
-                              : MSTX_DETAIL_NONE;
+    if (function == MSTX_DETAIL_NONE) __builtin_unreachable();
+    return __builtin_expect(function != MSTX_DETAIL_UNTRIED, 1) ? function : mstxDetailFirstCall(index);
 }
 
 static inline void mstxDetailCallCollector(const char *name) {

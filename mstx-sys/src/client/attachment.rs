@@ -7,7 +7,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64, AtomicUsize};
 use std::time::Duration;
 use std::{mem, thread};
 
@@ -27,6 +27,7 @@ const WAIT_LIMIT_MS: u32 = 5000;
 static STATE: AtomicUsize = AtomicUsize::new(UNTRIED);
 static INITIALISING_PROCESS: AtomicI32 = AtomicI32::new(0);
 static WAIT_EXPIRED: AtomicBool = AtomicBool::new(false);
+static MISSED_EVENTS: AtomicU64 = AtomicU64::new(0);
 static TOOL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 /// Whether a tool is attached. Looks for one if no call has yet.
@@ -121,6 +122,18 @@ fn introduce(library: Library, entry_point: mstxInitInjectionFunc) -> Result<(),
 fn finish(accepted: bool) {
     tables::publish(accepted);
     STATE.store(if accepted { ATTACHED } else { NO_TOOL }, Release);
+    // Lets the collector report the events that came too early for it.
+    let missed = MISSED_EVENTS.swap(0, Relaxed);
+    if missed > 0
+        && let Some(address) = tool_symbol(c"mstxCollectorCountDropped")
+    {
+        // SAFETY: the collector exports this name as `void (uint64_t)`.
+        unsafe { mem::transmute::<NonNull<c_void>, unsafe extern "C" fn(u64)>(address)(missed) }
+    }
+}
+
+pub(super) fn count_missed_event() {
+    MISSED_EVENTS.fetch_add(1, Relaxed);
 }
 
 fn this_thread() -> usize {

@@ -7,11 +7,14 @@ use std::ffi::c_char;
 use std::mem;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::attachment::settle;
+use super::attachment::{count_missed_event, settle};
 use crate::*;
 
 /// How many functions a tool can supply.
 pub(super) const COUNT: usize = 14;
+
+/// Asking for the tool's id, and creating or destroying a domain.
+const NOT_EVENTS: [usize; 3] = [3, 4, 5];
 
 macro_rules! calls {
     ($($index:literal $vis:vis fn $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)? as $pointer:ty;)*) => {
@@ -19,6 +22,9 @@ macro_rules! calls {
         pub(super) static LIVE: [AtomicPtr<()>; COUNT] = [$({
             unsafe extern "C" fn first_call($($arg: $type),*) $(-> $result)? {
                 if !settle() {
+                    if !NOT_EVENTS.contains(&$index) {
+                        count_missed_event();
+                    }
                     return Default::default();
                 }
                 // SAFETY: the arguments are the caller's own. The stub has been replaced by now.

@@ -47,7 +47,7 @@ int main(void) {
     mstxMemHeapUnregister(domain, heap);
     mstxDomainDestroy(domain);
 
-    printf("results %#" PRIx64 " %#" PRIx64 " %#" PRIx64 " %#" PRIxPTR " %#" PRIxPTR " %#" PRIxPTR "\n", tool, outer,
-           inner, (uintptr_t)domain, (uintptr_t)heap, (uintptr_t)regions[0]);
+    printf("results %#" PRIx64 " %#" PRIx64 " %#" PRIx64 " %#" PRIxPTR " %#" PRIxPTR " %#" PRIxPTR "\n", tool,
+           outer, inner, (uintptr_t)domain, (uintptr_t)heap, (uintptr_t)regions[0]);
     return 0;
 }

@@ -87,9 +87,10 @@ static void permissions(Word domain, Word batch) {
     SAY("\n");
 }
 
-#ifdef WITH_PAUSE
+#ifdef AS_COLLECTOR
 void mstxCollectorPause(void) { SAY("pause\n"); }
 void mstxCollectorResume(void) { SAY("resume\n"); }
+void mstxCollectorCountDropped(Word count) { SAY("dropped " X "\n", count); }
 #endif
 
 __attribute__((constructor)) static void on_load(void) {
@@ -114,7 +115,8 @@ int InitInjectionMstx(GetTable get) {
         assert(get(module, &table, &size) == 0 && size == (module == 1 ? 5u : 6u));
         assert(!table[0] && !table[size]);
         for (unsigned slot = 1; slot < size; slot++) {
-            if (strcmp(behaviour, "core") || (module == 1 && slot < 4)) *table[slot] = functions[module - 1][slot - 1];
+            if (!strcmp(behaviour, "core") && (module > 1 || slot > 3)) continue;
+            *table[slot] = functions[module - 1][slot - 1];
         }
     }
     if (during_attach) during_attach();
