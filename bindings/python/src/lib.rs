@@ -1,0 +1,26 @@
+//! `mstx._native`, the native half of the Python module, built on the `mstx` crate.
+//!
+//! Marks and ranges are plain fastcall functions, since pyo3's wrappers cost more than recording
+//! does. All else uses pyo3. The types are in `mstx/_native.pyi`.
+
+mod annotation;
+mod arguments;
+mod collector;
+mod domain;
+mod events;
+mod fastcall;
+mod memory;
+
+use pyo3::prelude::*;
+
+// The state of an annotation is guarded by the GIL alone.
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<domain::Domain>()?;
+    module.add_class::<memory::Heap>()?;
+    module.add_class::<memory::Region>()?;
+    events::add_to(module)?;
+    annotation::add_to(module)?;
+    collector::add_to(module)
+}

@@ -1,0 +1,81 @@
+"""Checks annotations under the real `torch.compile`. It needs PyTorch, so it is run by hand:
+
+python torch_compile.py torch mstx      # the order of import
+python torch_compile.py mstx torch
+"""
+
+import importlib
+import sys
+
+for name in sys.argv[1:]:
+    importlib.import_module({"torch": "torch._dynamo"}.get(name, name))
+
+import torch  # noqa: E402
+
+import mstx  # noqa: E402
+from mstx import annotate, mark  # noqa: E402
+
+LAYERS = mstx.Domain("layers")
+
+
+def functions(x):
+    mark("mark")
+    mstx.mark(message=f"shape {x.shape[0]}", stream=None)
+    range_id = mstx.range_start("range", None)
+    x = x + 1
+    mstx.range_end(range_id)
+    mstx.range_end(rangeId=range_id)
+    mstx.range_end(range_id=range_id)
+    return x + mstx.get_tool_id() + mstx.is_attached()
+
+
+def blocks(x):
+    with annotate("outer"), mstx.annotate("inner", domain=LAYERS), annotate("named", domain="named"):
+        return x * 2
+
+
+def domains(x):
+    LAYERS.mark("mark")
+    LAYERS.range_end(LAYERS.range_start("range"))
+    with LAYERS.annotate("block"):
+        return x * 3
+
+
+@mstx.annotate("decorated", domain=LAYERS)
+def decorated(x):
+    return x - 1
+
+
+@mstx.annotate
+def items(x):
+    yield x
+    yield x + 1
+
+
+class Model(torch.nn.Module):
+    @mstx.annotate
+    def forward(self, x):
+        return decorated(x) + sum(items(x))
+
+
+def with_graph_break(x):
+    with annotate("broken"):
+        x = x + 1
+        torch._dynamo.graph_break()
+        return x * 2
+
+
+def graphs_of(function, **options):
+    graphs = []
+    compiled = torch.compile(function, backend=lambda graph, _: graphs.append(graph) or graph, **options)
+    for _ in range(2):
+        assert torch.equal(compiled(torch.ones(3)), function(torch.ones(3)))
+    return len(graphs)
+
+
+# More decorated functions than Dynamo will compile for one code object.
+many = [mstx.annotate(eval(f"lambda x: x + {number}")) for number in range(12)]
+for function in [functions, blocks, domains, decorated, Model(), *many]:
+    assert graphs_of(function, fullgraph=True) == 1, function
+assert graphs_of(with_graph_break) == 2
+print("ok with torch", torch.__version__)
