@@ -143,6 +143,17 @@ def test_a_domain_is_created_once_and_survives_pickling():
     ]
 
 
+def test_annotations_and_all_that_a_wrapper_holds_can_be_pickled():
+    """Ray's cloudpickle sends a function of `__main__` by value, with its closure and globals."""
+    assert calls("""
+        import inspect, pickle
+        note = mstx.annotate("note", domain="net", stream=0x51)
+        held = inspect.getclosurevars(note(len))
+        pickle.loads(pickle.dumps([held.nonlocals, held.globals]))
+        with pickle.loads(pickle.dumps(note)): pass
+    """) == ["domain_create net", f"domain_start {NET} note 0x51", f"domain_end {NET} 0"]
+
+
 def test_heaps_and_regions_end_only_when_told():
     assert calls("""
         with mstx.Heap(0x1000, 0x1000, device=3, domain="net") as heap:
@@ -179,7 +190,7 @@ def test_heaps_and_regions_end_only_when_told():
 
 def test_pausing_reaches_only_a_tool_that_offers_it():
     code = "mstx.pause(); mstx.resume()"
-    assert calls(code, tool=foreign_tool(pauses=True)) == ["pause", "resume"]
+    assert calls(code, tool=foreign_tool(as_collector=True)) == ["pause", "resume"]
     assert calls(code) == []
 
 

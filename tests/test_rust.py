@@ -6,7 +6,7 @@ import pytest
 
 from foreign import foreign_tool, transcript
 from harness import ROOT, run
-from languages import rust_example
+from languages import run_python, rust_example
 
 pytestmark = pytest.mark.native
 
@@ -146,7 +146,7 @@ def test_the_layer_takes_a_domain_and_span_fields():
 
 def test_pausing_reaches_only_a_tool_that_offers_it():
     paused = ["start open 0", "pause", "mark paused 0", "end 0", "resume", "mark resumed 0"]
-    assert calls("pausing", tool=foreign_tool(pauses=True)) == paused
+    assert calls("pausing", tool=foreign_tool(as_collector=True)) == paused
     assert calls("pausing") == [line for line in paused if line not in ("pause", "resume")]
 
 
@@ -159,6 +159,12 @@ def test_domains_and_heaps_from_before_a_late_attach_work_after_it():
         f"regions_register 0 {HEAP} 0 [0 0x1008 0x2]",
         f"heap_unregister 0 {HEAP}",
     ]
+
+
+def test_events_made_while_the_tool_attaches_are_counted():
+    code = "import ctypes; ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).finish_in_rust(0)"
+    plugin = rust_example("test-plugin", file="libtest_plugin.so")
+    assert run_python(code, plugin, tool=foreign_tool(as_collector=True))[:2] == ["attach", "dropped 0x2"]
 
 
 def test_the_crate_needs_no_library_and_nothing_of_the_collector():

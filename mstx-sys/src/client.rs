@@ -15,6 +15,6 @@ mod calls;
 mod library;
 mod tables;
 
-pub use attachment::{attach, is_attached, pause, resume, tool_symbol};
+pub use attachment::{attach, is_attached, pause, resume, takes_event, tool_symbol};
 pub use calls::*;
 pub use library::AttachError;

@@ -10,6 +10,12 @@ pub fn is_attached() -> bool {
     ENABLED && client::is_attached()
 }
 
+/// Whether to send an event. One that comes while the tool is being attached is counted as dropped.
+#[inline(always)]
+pub fn takes_event() -> bool {
+    ENABLED && client::takes_event()
+}
+
 /// The attached tool's id: 0x2000 for the collector, and 0 for none.
 pub fn tool_id() -> u64 {
     let mut id = mstx_sys::MSTX_TOOL_INVALID_ID;

@@ -4,8 +4,9 @@ use std::ffi::c_void;
 
 use mstx_sys::client;
 
+use crate::control::takes_event;
 use crate::tool::DomainHandle;
-use crate::{Domain, OwnedRange, Range, RangeId, Stream, Text, is_attached};
+use crate::{Domain, OwnedRange, Range, RangeId, Stream, Text};
 
 /// Records an instant. [`mark!`](crate::mark!) does the same with a format string.
 #[inline]
@@ -72,7 +73,7 @@ impl Target {
         stream: Stream,
         act: impl FnOnce(Self) -> R,
     ) -> R {
-        if is_attached() { act(Self::new(domain, stream)) } else { R::default() }
+        if takes_event() { act(Self::new(domain, stream)) } else { R::default() }
     }
 
     /// Records an instant.

@@ -73,6 +73,7 @@ pub use tool::{RangeId, Stream, VirtualRange};
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]
 pub mod __expansion {
+    pub use crate::control::takes_event;
     pub use crate::event::Target;
     pub use crate::name::{FunctionName, plain_literal};
 }

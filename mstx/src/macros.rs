@@ -58,7 +58,7 @@ macro_rules! __event {
         $crate::__event!(@guard $act $idle $domain ($crate::Stream::HOST) $($rest)*)
     };
     (@guard $act:ident ($($idle:expr)?) ($domain:expr) ($stream:expr) $($message:tt)*) => {
-        if $crate::is_attached() {
+        if $crate::__expansion::takes_event() {
             let target = $crate::__expansion::Target::new($domain, $stream);
             $crate::__event!(@send target $act $($message)*)
         } $(else { $idle })?

@@ -6,8 +6,9 @@ use std::{fmt, ptr};
 
 use mstx_sys::*;
 
+use crate::control::takes_event;
 use crate::tool::{DomainHandle, MAX_BATCH};
-use crate::{Domain, Heap, VirtualRange, is_attached};
+use crate::{Domain, Heap, VirtualRange};
 
 /// How a region may be used. Tools record or check it; nothing is enforced. Combine with `|`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -163,7 +164,7 @@ pub(crate) struct Scope(DomainHandle);
 impl Scope {
     #[inline]
     pub(crate) fn if_attached(domain: Option<&Domain>) -> Option<Self> {
-        is_attached().then(|| Self(Domain::handle(domain)))
+        takes_event().then(|| Self(Domain::handle(domain)))
     }
 
     #[inline]

@@ -11,9 +11,14 @@ import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any
 
-from ._native import Domain, domain_range_end, domain_range_start
+from ._native import Annotation, Domain, annotate, domain_range_end, domain_range_start
 
 Function = Callable[..., Any]
+
+
+def rebuild(message: str | None, domain: Domain | None, stream: int) -> Annotation:
+    """Unpickle an annotation."""
+    return annotate(message, domain=domain, stream=stream)
 
 
 def decorate(function: Any, message: str | None, domain: Domain | None, stream: int) -> Any:

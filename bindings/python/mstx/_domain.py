@@ -25,9 +25,6 @@ class Domain(_native.Domain):
         """Record a with block, or each call of a decorated function, as a range."""
         return annotate(message, domain=self, stream=stream)
 
-    def __reduce__(self) -> tuple[type["Domain"], tuple[str]]:
-        return type(self), (self.name,)
-
     def __eq__(self, other: object) -> bool:
         return self.name == other.name if isinstance(other, Domain) else NotImplemented
 

@@ -5,6 +5,7 @@ place. Importing Dynamo takes seconds, so that waits until the program imports i
 """
 
 import contextlib
+import functools
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,7 +18,9 @@ from . import _native
 _DYNAMO = "torch._dynamo"
 
 
+@functools.cache
 def register_when_imported() -> None:
+    """Do so once, even if the package is reloaded."""
     if dynamo := sys.modules.get(_DYNAMO):
         _register(dynamo)
     else:
@@ -64,7 +67,7 @@ class _Finder:
         if name != _DYNAMO:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
                 return spec
         return None

@@ -139,6 +139,17 @@ unsafe extern "C" fn exit(object: *mut PyObject, _: *mut *mut PyObject, _: ffi::
     none().unwrap_or(ptr::null_mut())
 }
 
+/// Lets `pickle` and `copy` take an object that keeps an annotation. The copy has no open range.
+unsafe extern "C" fn reduce(object: *mut PyObject, _: *mut PyObject) -> *mut PyObject {
+    // SAFETY: CPython holds the GIL, and has checked the object's type.
+    let Label { message, domain, stream } = unsafe { &(*object.cast::<Annotation>()).label };
+    let recipe = slow_path(|py| {
+        let rebuild = py.import("mstx._decorator")?.getattr("rebuild")?;
+        Ok((rebuild, (message, domain, stream.0)).into_pyobject(py)?.into_ptr())
+    });
+    recipe.map_err(|error| Raised::by(|| error)).unwrap_or(ptr::null_mut())
+}
+
 unsafe extern "C" fn call(
     object: *mut PyObject,
     values: *mut PyObject,
@@ -177,6 +188,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let methods = Box::leak(Box::new([
         method(c"__enter__", ffi::PyMethodDefPointer { PyCFunction: enter }, ffi::METH_NOARGS),
         method(c"__exit__", ffi::PyMethodDefPointer { PyCFunctionFast: exit }, ffi::METH_FASTCALL),
+        method(c"__reduce__", ffi::PyMethodDefPointer { PyCFunction: reduce }, ffi::METH_NOARGS),
         ffi::PyMethodDef::zeroed(),
     ]));
     let mut slots = [

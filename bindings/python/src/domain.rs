@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyType};
 
 use crate::arguments::{escape_surrogates, wrong_type};
 use crate::fastcall::{Argument, Raised};
@@ -24,6 +24,10 @@ impl Domain {
             inner: mstx::Domain::named(escape_surrogates(name.as_any().as_borrowed())),
             name: name.unbind(),
         }
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> (Bound<'py, PyType>, (Bound<'py, PyString>,)) {
+        (this.get_type(), (this.get().name.bind(this.py()).clone(),))
     }
 }
 

@@ -40,6 +40,25 @@ pub fn is_attached() -> bool {
     }
 }
 
+/// As [`is_attached`], for a caller that skips an event on `false`. If that is only because the tool
+/// is still being attached, the event is counted as missed.
+#[inline]
+pub fn takes_event() -> bool {
+    #[cold]
+    fn settle_or_count() -> bool {
+        if settle() {
+            return STATE.load(Acquire) == ATTACHED;
+        }
+        count_missed_event();
+        false
+    }
+    match STATE.load(Acquire) {
+        NO_TOOL => false,
+        ATTACHED => true,
+        _ => settle_or_count(),
+    }
+}
+
 /// Attaches the tool at `path` to this module, if the usual search found none.
 ///
 /// Other executables and shared objects in the process have tables of their own, which stay as
