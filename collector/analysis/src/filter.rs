@@ -1,0 +1,68 @@
+//! Which events a reader wants.
+
+use regex::Regex;
+
+use crate::{Job, ThreadId, Timestamp};
+
+/// Selects events after ranges are paired, so it never changes a duration or a self time. An empty list
+/// selects everything.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Exact domain names.
+    pub domains: Vec<String>,
+    /// Found anywhere in the name.
+    pub name: Option<Regex>,
+    /// Process ids.
+    pub pids: Vec<u32>,
+    /// Thread ids. A range belongs to the thread that started it.
+    pub tids: Vec<u32>,
+    /// Ranks.
+    pub ranks: Vec<u32>,
+    /// Nanoseconds since the job's start. Ranges that reach into the span are kept whole.
+    pub from_ns: Option<u64>,
+    /// The end of that span.
+    pub to_ns: Option<u64>,
+    /// Leaves out marks, and finished ranges that are shorter.
+    pub min_duration_ns: u64,
+}
+
+impl Filter {
+    /// Whether it selects everything.
+    pub fn is_empty(&self) -> bool {
+        let lists = self.domains.len() + self.pids.len() + self.tids.len() + self.ranks.len();
+        lists == 0 && self.name.is_none() && !self.is_timed()
+    }
+
+    /// Whether it selects the process with this index.
+    pub fn admits_process(&self, job: &Job, process: usize) -> bool {
+        let process = &job.processes[process];
+        (self.pids.is_empty() || self.pids.contains(&process.pid))
+            && (self.ranks.is_empty() || process.rank.is_some_and(|rank| self.ranks.contains(&rank)))
+    }
+
+    /// Whether it selects this thread.
+    pub fn admits_thread(&self, job: &Job, thread: ThreadId) -> bool {
+        let thread = job.thread(thread);
+        self.admits_process(job, thread.process) && (self.tids.is_empty() || self.tids.contains(&thread.tid))
+    }
+
+    /// Whether it selects this domain.
+    pub fn admits_domain(&self, domain: &str) -> bool {
+        self.domains.is_empty() || self.domains.iter().any(|wanted| wanted == domain)
+    }
+
+    /// Whether it selects this name.
+    pub fn admits_name(&self, name: &str) -> bool {
+        self.name.as_ref().is_none_or(|pattern| pattern.is_match(name))
+    }
+
+    /// The first and last instants selected.
+    pub fn span(&self, job: &Job) -> (Timestamp, Timestamp) {
+        let from = self.from_ns.map_or(Timestamp(0), |from| job.start.plus(from));
+        (from, job.start.plus(self.to_ns.unwrap_or(u64::MAX)))
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.from_ns.is_some() || self.to_ns.is_some() || self.min_duration_ns > 0
+    }
+}

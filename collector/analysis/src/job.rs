@@ -1,0 +1,175 @@
+//! Everything that a set of paths holds, read as one job.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use mstx_format::{Tally, unpadded};
+use mstx_store::{Block, Problem, ProcessSnapshot, SessionCounts};
+
+use crate::discovery::{self, OpenError};
+use crate::{GapCause, Process, Timestamp};
+
+/// An index into [`Job::threads`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ThreadId(pub u32);
+
+impl ThreadId {
+    /// For tables with one entry a thread.
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One recorded thread.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    /// An index into [`Job::processes`].
+    pub process: usize,
+    /// Distinct in the job, where tids repeat.
+    pub key: String,
+    /// The kernel's id for it.
+    pub tid: u32,
+    /// The last name that it had.
+    pub name: String,
+    pub(crate) blocks: Vec<Block>,
+}
+
+impl Thread {
+    /// The size of its records.
+    pub fn bytes(&self) -> u64 {
+        self.blocks.iter().map(|block| block.header.payload_bytes() as u64).sum()
+    }
+}
+
+/// The index of some traces. It does not change, even if their processes still run.
+#[derive(Debug, Default)]
+pub struct Job {
+    /// The folders that were read.
+    pub sessions: Vec<PathBuf>,
+    /// By rank, then host, then start.
+    pub processes: Vec<Process>,
+    /// Process by process, in order of their first calls.
+    pub threads: Vec<Thread>,
+    /// When the earliest session or process started.
+    pub start: Timestamp,
+    /// Calls lost by processes that have no trace file.
+    pub unattributed_drops: u64,
+    /// When a data limit stopped the recording.
+    pub full_since: Option<Timestamp>,
+    /// A storage limit deleted events up to this time; after it all are kept.
+    pub deleted_until: Option<Timestamp>,
+    /// Programs that loaded the collector. With the next, it explains an empty job.
+    pub attached_programs: u64,
+    /// Domains that a recording filter turned off.
+    pub filtered_domains: u64,
+    /// Files that could not be read, or not whole.
+    pub problems: Vec<Problem>,
+}
+
+impl Job {
+    /// Indexes trace files and folders, which are searched recursively. A bad file in a folder becomes one of
+    /// the [`problems`](Self::problems), unless there is nothing else. A session may have no process.
+    pub fn open(paths: &[PathBuf]) -> Result<Self, OpenError> {
+        let mut job = Self { start: Timestamp(u64::MAX), ..Self::default() };
+        let mut snapshots = Vec::new();
+        for (folder, traces) in discovery::select(paths, &mut job.problems)? {
+            match traces {
+                None => job.add_folder(&folder, None, &mut snapshots)?,
+                Some(traces) => traces.iter().try_for_each(|name| job.add_folder(&folder, Some(name), &mut snapshots))?,
+            }
+            job.sessions.push(folder);
+        }
+        if snapshots.is_empty() && !job.problems.is_empty() {
+            return Err(OpenError::BadFile(job.problems.swap_remove(0)));
+        }
+        // Of two copies of a process, such as a session and its backup, the longer is read.
+        snapshots.sort_by_cached_key(|snapshot| {
+            let identity = &snapshot.header.identity;
+            let words: u64 = snapshot.blocks.iter().map(|block| u64::from(block.header.commit.words)).sum();
+            (identity.rank as u64, identity.host, identity.start, std::cmp::Reverse(words))
+        });
+        let mut nonces = HashSet::new();
+        for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.header.identity.nonce)) {
+            job.add_process(snapshot);
+        }
+        if job.start == Timestamp(u64::MAX) {
+            job.start = Timestamp(0);
+        }
+        Ok(job)
+    }
+
+    fn add_folder(
+        &mut self,
+        folder: &Path,
+        only: Option<&str>,
+        snapshots: &mut Vec<ProcessSnapshot>,
+    ) -> Result<(), OpenError> {
+        let mut found = mstx_store::snapshot(folder, only)
+            .map_err(|error| OpenError::Unreadable { path: folder.to_owned(), error })?;
+        if only.is_some() && found.processes.is_empty() && !found.problems.is_empty() {
+            return Err(OpenError::BadFile(found.problems.swap_remove(0)));
+        }
+        found.hosts.iter().for_each(|(counts, wall_offset)| self.add_host(counts, *wall_offset));
+        self.problems.append(&mut found.problems);
+        snapshots.append(&mut found.processes);
+        Ok(())
+    }
+
+    fn add_host(&mut self, counts: &SessionCounts, wall_offset: i64) {
+        let time = |tally: &Tally| tally.time().ok().flatten().map(|time| Timestamp::of(time, wall_offset));
+        self.unattributed_drops += counts.dropped.get().unwrap_or(0);
+        self.attached_programs += counts.attached.get().unwrap_or(0);
+        self.filtered_domains += counts.filtered_domains.get().unwrap_or(0);
+        // Less the microsecond by which the time was rounded up.
+        self.start = time(&counts.start).map_or(self.start, |start| self.start.min(Timestamp(start.since(Timestamp(1000)))));
+        self.full_since = self.full_since.into_iter().chain(time(&counts.full_since)).min();
+        self.deleted_until = self.deleted_until.max(time(&counts.deleted_until));
+    }
+
+    fn add_process(&mut self, mut snapshot: ProcessSnapshot) {
+        let (first, index) = (self.threads.len(), self.processes.len());
+        let key = mstx_store::names::process_key(&snapshot.header.identity);
+        let blocks = std::mem::take(&mut snapshot.blocks);
+        for blocks in blocks.chunk_by(|left, right| left.header.label.thread == right.header.label.thread) {
+            let label = blocks[blocks.len() - 1].header.label;
+            self.threads.push(Thread {
+                process: index,
+                key: format!("{key}-{}", label.thread),
+                tid: label.tid,
+                name: String::from_utf8_lossy(unpadded(&label.name)).into_owned(),
+                blocks: blocks.to_vec(),
+            });
+        }
+        let process = Process::new(&snapshot, first..self.threads.len());
+        let deleted = process.gaps.iter().find(|gap| gap.cause == GapCause::Deleted);
+        self.deleted_until = self.deleted_until.max(deleted.and_then(|gap| gap.to));
+        self.start = self.start.min(process.start);
+        self.processes.push(process);
+    }
+
+    /// The thread with this id.
+    #[inline]
+    pub fn thread(&self, thread: ThreadId) -> &Thread {
+        &self.threads[thread.index()]
+    }
+
+    /// The process of this thread.
+    #[inline]
+    pub fn process_of(&self, thread: ThreadId) -> &Process {
+        &self.processes[self.thread(thread).process]
+    }
+
+    /// The threads of the process with this index.
+    pub fn threads_of(&self, process: usize) -> impl ExactSizeIterator<Item = ThreadId> + use<> {
+        self.processes[process].threads.clone().map(|index| ThreadId(index as u32))
+    }
+
+    /// Moves each process's times by so many nanoseconds, to align hosts whose clocks disagree.
+    pub fn shift(&mut self, nanoseconds: impl Fn(usize) -> i64) {
+        let earliest = |job: &Self| job.processes.iter().map(|process| process.start).min().unwrap_or(job.start);
+        let lead = earliest(self).since(self.start);
+        self.processes.iter_mut().enumerate().for_each(|(index, process)| process.shift(nanoseconds(index)));
+        self.start = Timestamp(earliest(self).0.saturating_sub(lead));
+    }
+}

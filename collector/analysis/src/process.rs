@@ -1,0 +1,171 @@
+//! What a trace's header says about its process.
+
+use std::path::PathBuf;
+
+use mstx_format::{Counter, Misuse, Nanos, unpadded};
+use mstx_store::{ProcessSnapshot, names};
+
+use crate::Timestamp;
+
+/// What became of a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It ended normally, or its recording did, at this time.
+    Exited(Timestamp),
+    /// It still runs. If on this host, the trace is read up to this time.
+    Running(Option<Timestamp>),
+    /// It left no exit record: it was killed, crashed, or called `_exit` or `exec`.
+    Vanished,
+}
+
+/// Why calls are absent from a stretch of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GapCause {
+    /// Recording was paused.
+    Paused,
+    /// Recording was paused and resumed more often than the trace remembers.
+    PausedAtTimes,
+    /// Some calls were dropped.
+    Dropped,
+    /// A storage limit deleted the data.
+    Deleted,
+    /// Blocks are missing, from unknown times.
+    Damaged,
+}
+
+/// A stretch of a process's life in which calls may be absent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// Its start.
+    pub from: Timestamp,
+    /// Its end, or `None` if it lasts to the end of the trace.
+    pub to: Option<Timestamp>,
+    /// Why.
+    pub cause: GapCause,
+}
+
+/// One recorded process.
+#[derive(Clone, Debug)]
+pub struct Process {
+    /// Distinct where pids repeat, and safe in a file name.
+    pub key: String,
+    /// Its trace file.
+    pub path: PathBuf,
+    /// Its host's name.
+    pub host: String,
+    /// Its id.
+    pub pid: u32,
+    /// Its parent's id.
+    pub parent_pid: u32,
+    /// Its rank, if its environment gave one.
+    pub rank: Option<u32>,
+    /// Its command line, cut at 512 bytes.
+    pub command: String,
+    /// When it first called.
+    pub start: Timestamp,
+    /// It was forked, or began recording late, so it may end ranges and free regions from before its start.
+    pub has_unseen_past: bool,
+    /// What became of it.
+    pub ending: Ending,
+    /// Calls that should be in the trace and are not, including `deleted_events`.
+    pub dropped_events: u64,
+    /// Events that a storage limit deleted.
+    pub deleted_events: u64,
+    /// Each kind of misuse that occurred, and how often.
+    pub misuse: Vec<(Misuse, u64)>,
+    /// Times that its cycle counter jumped.
+    pub clock_jumps: u64,
+    /// In order of their starts; they may overlap. Damage found while walking is in [`Outcome`](crate::Outcome).
+    pub gaps: Vec<Gap>,
+    /// Its part of [`Job::threads`](crate::Job::threads).
+    pub threads: std::ops::Range<usize>,
+    pub(crate) wall_offset: i64,
+    pub(crate) complete_until: Nanos,
+}
+
+impl Process {
+    pub(crate) fn new(snapshot: &ProcessSnapshot, threads: std::ops::Range<usize>) -> Self {
+        let (identity, status) = (&snapshot.header.identity, &snapshot.header.status);
+        let stamp = |time| Timestamp::of(time, identity.wall_offset);
+        let text = |field| String::from_utf8_lossy(unpadded(field)).into_owned();
+        let ending = match status.counter(Counter::ExitTime).time() {
+            Ok(Some(time)) => Ending::Exited(stamp(time)),
+            _ if snapshot.is_running => Ending::Running(snapshot.complete_until.map(stamp)),
+            _ => Ending::Vanished,
+        };
+        let occurred = |kind| Some((kind, status.misuse(kind).get().ok().filter(|&count| count > 0)?));
+        Self {
+            key: names::process_key(identity),
+            path: snapshot.path.clone(),
+            host: text(&identity.host),
+            pid: identity.pid,
+            parent_pid: identity.parent_pid,
+            rank: identity.rank.try_into().ok(),
+            command: text(&identity.command),
+            start: stamp(identity.start),
+            has_unseen_past: identity.has_unseen_past != 0,
+            ending,
+            dropped_events: snapshot.counter(Counter::Dropped).saturating_add(snapshot.eviction.events),
+            deleted_events: snapshot.eviction.events,
+            misuse: Misuse::ALL.into_iter().filter_map(occurred).collect(),
+            clock_jumps: snapshot.counter(Counter::ClockJumps),
+            gaps: gaps(snapshot),
+            threads,
+            wall_offset: identity.wall_offset,
+            complete_until: snapshot.complete_until.unwrap_or(Nanos(u64::MAX)),
+        }
+    }
+
+    /// Moves all its times.
+    pub(crate) fn shift(&mut self, nanoseconds: i64) {
+        let (ending, gaps) = (&mut self.ending, &mut self.gaps);
+        let end = match ending {
+            Ending::Exited(time) | Ending::Running(Some(time)) => Some(time),
+            _ => None,
+        };
+        let of_gaps = gaps.iter_mut().flat_map(|gap| [Some(&mut gap.from), gap.to.as_mut()]);
+        for time in [Some(&mut self.start), end].into_iter().chain(of_gaps).flatten() {
+            time.0 = time.0.saturating_add_signed(nanoseconds);
+        }
+        self.wall_offset = self.wall_offset.saturating_add(nanoseconds);
+    }
+}
+
+fn gaps(snapshot: &ProcessSnapshot) -> Vec<Gap> {
+    let (identity, status) = (&snapshot.header.identity, &snapshot.header.status);
+    let mut gaps = Vec::new();
+    let mut add = |from: Nanos, to: Option<Nanos>, cause| {
+        let stamp = |time: Nanos| Timestamp::of(time.max(identity.start), identity.wall_offset);
+        gaps.push(Gap { from: stamp(from), to: to.map(stamp), cause });
+    };
+    let (switches, has_forgotten) = status.switches().unwrap_or_default();
+    let mut paused_since = None;
+    for (index, (time, is_recording)) in switches.into_iter().enumerate() {
+        if index == 0 && (has_forgotten || is_recording) {
+            add(identity.start, Some(time), if has_forgotten { GapCause::PausedAtTimes } else { GapCause::Paused });
+        }
+        match (paused_since, is_recording) {
+            (None, false) => paused_since = Some(time),
+            (Some(from), true) => {
+                add(from, Some(time), GapCause::Paused);
+                paused_since = None;
+            }
+            _ => {}
+        }
+    }
+    if let Some(from) = paused_since {
+        add(from, None, GapCause::Paused);
+    }
+    let time = |counter| status.counter(counter).time().ok().flatten();
+    if let Some(from) = time(Counter::FirstDropTime) {
+        add(from, time(Counter::LastDropTime), GapCause::Dropped);
+    }
+    if snapshot.eviction.events > 0 {
+        add(identity.start, Some(snapshot.eviction.until), GapCause::Deleted);
+    }
+    if snapshot.missing_blocks > 0 {
+        add(identity.start, None, GapCause::Damaged);
+    }
+    gaps.sort_by_key(|gap| gap.from);
+    gaps
+}

@@ -1,0 +1,73 @@
+//! The reading position in one thread's blocks.
+
+use std::borrow::Cow;
+use std::sync::atomic::Ordering;
+
+use foldhash::HashMap;
+use mstx_format::{DEFAULT_DOMAIN, Decoder, Malformed, Nanos};
+use mstx_store::Block;
+
+use crate::{Problem, Progress};
+
+/// A thread's current block, and the names that it has defined so far.
+pub(super) struct Cursor<'a, Label> {
+    remaining: std::slice::Iter<'a, Block>,
+    current: Option<&'a Block>,
+    pub payload: Vec<u32>,
+    pub decoder: Decoder,
+    /// By message index; `None` where the filter leaves the name out.
+    pub labels: Vec<Option<Label>>,
+    pub domains: Domains,
+}
+
+impl<'a, Label> Cursor<'a, Label> {
+    pub fn new(blocks: &'a [Block]) -> Self {
+        let (payload, decoder, labels, domains) = Default::default();
+        Self { remaining: blocks.iter(), current: None, payload, decoder, labels, domains }
+    }
+
+    /// No event that is still to be read is earlier. `None` after the last block.
+    pub fn next_base(&self) -> Option<Nanos> {
+        self.remaining.as_slice().first().map(|block| block.header.label.base)
+    }
+
+    /// Moves on to the next block. After an error the cursor is at the end of an empty block.
+    pub fn load_next(&mut self, progress: &Progress) -> Result<(), Problem> {
+        self.current = self.remaining.next();
+        let Some(block) = self.current else { return Ok(()) };
+        progress.done.fetch_add(block.header.payload_bytes() as u64, Ordering::Relaxed);
+        self.labels.clear();
+        self.decoder = Decoder::new(block.header.label.base);
+        block.read(&mut self.payload).map_err(|error| self.abandon(&error))
+    }
+
+    /// Gives up the current block.
+    #[cold]
+    pub fn abandon(&mut self, cause: &dyn std::fmt::Display) -> Problem {
+        self.payload.clear();
+        let (path, sequence) =
+            self.current.map(|block| (block.source.path().to_owned(), block.header.label.sequence)).unwrap_or_default();
+        Problem { path, message: format!("block {sequence} is lost with its events: {cause}") }
+    }
+}
+
+/// The domains that a thread has named.
+#[derive(Default)]
+pub(super) struct Domains(HashMap<u32, String>);
+
+impl Domains {
+    pub fn define(&mut self, number: u32, name: &[u8]) {
+        self.0.entry(number).or_insert_with(|| text(name).into_owned());
+    }
+
+    #[inline]
+    pub fn name(&self, number: u32) -> Result<&str, Malformed> {
+        if number == 0 { Ok(DEFAULT_DOMAIN) } else { self.0.get(&number).map(String::as_str).ok_or(Malformed) }
+    }
+}
+
+#[inline]
+pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+    // The strict check is several times faster on valid text.
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}

@@ -1,0 +1,47 @@
+//! Making system calls without the program noticing.
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
+}
+
+/// While it lives the thread cannot be cancelled and takes no signal, so nothing leaves a lock held or a
+/// descriptor open, and `SIGXFSZ` can be taken back. Afterwards `errno` is as before.
+pub struct Quiet {
+    errno: c_int,
+    cancel_state: c_int,
+    signals: libc::sigset_t,
+}
+
+impl Quiet {
+    pub fn new() -> Self {
+        // SAFETY: all zeros is a valid `sigset_t`, and every pointer is to a live local.
+        unsafe {
+            let mut quiet = Self { errno: *libc::__errno_location(), cancel_state: 0, signals: std::mem::zeroed() };
+            let mut blocked = std::mem::zeroed();
+            libc::sigfillset(&raw mut blocked);
+            // The kernel kills a thread that raises one of these while it is blocked.
+            for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGSYS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE] {
+                libc::sigdelset(&raw mut blocked, signal);
+            }
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut quiet.cancel_state);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &raw const blocked, &raw mut quiet.signals);
+            quiet
+        }
+    }
+}
+
+impl Drop for Quiet {
+    fn drop(&mut self) {
+        // SAFETY: it restores what `new` saved on this thread.
+        unsafe {
+            *libc::__errno_location() = self.errno;
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.signals, null_mut());
+            pthread_setcancelstate(self.cancel_state, &raw mut self.cancel_state);
+        }
+    }
+}

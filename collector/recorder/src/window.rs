@@ -1,0 +1,114 @@
+//! Whether a call is recorded now.
+//!
+//! The session's gate word changes whenever the session is paused or resumed. The process keeps a *view*: the
+//! word that it last saw, with what it does while the word stays the same. A call compares the two, and the
+//! program's own pause and resume change only the view. Whichever came last holds.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
+
+use mstx_store::{Gate, GateWord, Session, host};
+
+use crate::process::Process;
+use crate::runtime;
+use crate::trace::Trace;
+
+/// The gate of no session: a word that reads as paused.
+static NO_SESSION: AtomicU32 = AtomicU32::new(u32::MAX - 2);
+static GATE: AtomicPtr<AtomicU32> = AtomicPtr::new(ptr::from_ref(&NO_SESSION).cast_mut());
+static VIEW: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Recording,
+    Paused,
+    /// Recording inside the capture ranges.
+    Capturing,
+    /// Paused until a time that callers must watch for.
+    Delayed,
+    /// Counting every call as dropped.
+    Full,
+}
+
+#[inline(always)]
+fn view(word: u32, mode: Mode) -> u64 {
+    (mode as u64) << 32 | u64::from(word)
+}
+
+#[inline(always)]
+fn gate_word() -> u32 {
+    // SAFETY: it points to a static, or into a control file that is never unmapped.
+    unsafe { &*GATE.load(Acquire) }.load(Relaxed)
+}
+
+/// Whether calls are plainly recorded, or plainly not. `None` means that [`mode`] must be asked.
+#[inline(always)]
+pub fn is_open() -> Option<bool> {
+    match VIEW.load(Relaxed) ^ u64::from(gate_word()) {
+        0 => Some(true),
+        difference if difference == view(0, Mode::Paused) => Some(false),
+        _ => None,
+    }
+}
+
+/// Makes calls obey this session's gate.
+pub fn follow(session: Option<&'static Session>) {
+    let gate = ptr::from_ref(session.map_or(&NO_SESSION, |session| session.control().gate_word())).cast_mut();
+    if GATE.swap(gate, AcqRel) != gate {
+        VIEW.store(0, Release);
+    }
+}
+
+fn trace() -> Option<&'static Trace> {
+    Process::current()?.trace()
+}
+
+fn open_mode() -> Mode {
+    if runtime::get().is_some_and(|runtime| runtime.settings.capture.is_some()) { Mode::Capturing } else { Mode::Recording }
+}
+
+/// Brings the view up to date.
+pub fn mode() -> Mode {
+    loop {
+        let (seen, word) = (VIEW.load(Acquire), gate_word());
+        if seen as u32 == word {
+            let mode = [Mode::Recording, Mode::Paused, Mode::Capturing, Mode::Delayed, Mode::Full][(seen >> 32) as usize];
+            if let (Mode::Delayed, Some(session)) = (mode, runtime::session()) {
+                session.control().advance(host::now());
+            }
+            if gate_word() == word {
+                return mode;
+            }
+            continue;
+        }
+        let mode = match GateWord(word).gate() {
+            Gate::Recording => open_mode(),
+            Gate::Paused => Mode::Paused,
+            Gate::Delayed => Mode::Delayed,
+            Gate::Full => Mode::Full,
+        };
+        if VIEW.compare_exchange(seen, view(word, mode), AcqRel, Acquire).is_ok()
+            && let Some(trace) = trace()
+        {
+            note(trace, trace.session.control().changed_at(), mode);
+        }
+    }
+}
+
+fn note(trace: &Trace, time: mstx_format::Nanos, mode: Mode) {
+    match mode {
+        Mode::Recording => trace.note_switch(time, true),
+        Mode::Capturing => trace.note_switch(time, trace.capture.is_open()),
+        Mode::Paused | Mode::Delayed => trace.note_switch(time, false),
+        Mode::Full => {}
+    }
+}
+
+/// The program's own pause or resume.
+pub fn set_paused(is_paused: bool) {
+    let Some(trace) = trace().filter(|_| mode() != Mode::Full) else { return };
+    let mode = if is_paused { Mode::Paused } else { open_mode() };
+    note(trace, host::now(), mode);
+    let _ = VIEW.fetch_update(AcqRel, Acquire, |seen| Some(view(seen as u32, mode)));
+}

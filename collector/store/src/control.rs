@@ -1,0 +1,265 @@
+//! The page that the launcher and every process of one host share.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
+use std::time::Duration;
+
+use memmap2::{MmapOptions, MmapRaw};
+use mstx_format::{DamagedTally, Nanos, Tally};
+use rustix::thread::futex;
+
+use crate::{Settings, disk, host};
+
+const FILE_BYTES: usize = 4096;
+const NO_TIMER: u64 = 0;
+const SPENT_TIMER: u64 = u64::MAX;
+
+/// Whether the session records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// It does.
+    Recording,
+    /// It waits to be resumed.
+    Paused,
+    /// It waits for a delay that no launcher times, so callers must look at the clock.
+    Delayed,
+    /// It reached its data limit, for good.
+    Full,
+}
+
+/// A [`Gate`] with a count of its changes, so that pausing twice is two different words. Never 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GateWord(pub u32);
+
+impl GateWord {
+    /// The state.
+    pub fn gate(self) -> Gate {
+        [Gate::Recording, Gate::Paused, Gate::Delayed, Gate::Full][self.0 as usize % 4]
+    }
+
+    fn then(self, gate: Gate) -> Self {
+        Self((self.0 & !3).wrapping_add(4).max(4) | gate as u32)
+    }
+}
+
+/// What a session knows that belongs to no trace file.
+#[derive(Debug, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SessionCounts {
+    /// Calls lost by processes with no trace file: it could not be created, or a storage limit deleted it.
+    pub dropped: Tally,
+    /// The time of the latest event in a deleted trace file.
+    pub deleted_until: Tally,
+    /// Programs that loaded the collector.
+    pub attached: Tally,
+    /// Domains that a filter turned off.
+    pub filtered_domains: Tally,
+    /// When the session began on this host.
+    pub start: Tally,
+    /// When its data limit was reached.
+    pub full_since: Tally,
+}
+
+/// The file's content. All zeros is valid, so any number of processes may create it at once.
+#[derive(bytemuck::Zeroable)]
+#[repr(C)]
+struct Page {
+    gate: AtomicU32,
+    has_launcher: AtomicU32,
+    wall_offset: AtomicI64,
+    /// Every call reads the gate, so what changes often stays two cache lines away from it.
+    _apart: [u64; 14],
+    counts: SessionCounts,
+    changed_at: AtomicU64,
+    is_scheduled: AtomicU64,
+    duration_ns: AtomicU64,
+    open_at: AtomicU64,
+    close_at: AtomicU64,
+    used_bytes: AtomicU64,
+    doorbell: AtomicU32,
+    registrations: AtomicU32,
+}
+
+/// A mapped control file.
+#[derive(Debug)]
+pub struct Control(MmapRaw);
+
+impl Control {
+    /// Maps the file, creating it if need be.
+    pub(crate) fn join(path: &Path, settings: &Settings) -> io::Result<Self> {
+        let file = disk::open_own(path, disk::private().create(true))?;
+        if file.metadata()?.len() < FILE_BYTES as u64 {
+            // Only the unused end is written, since another process may be using the rest already.
+            disk::fill_end(&file, FILE_BYTES as u64)?;
+        }
+        let control = Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?);
+        let page = control.page();
+        let gate = match settings {
+            Settings { start_paused: true, .. } => Gate::Paused,
+            Settings { delay_ns: Some(1..), .. } => Gate::Delayed,
+            _ => Gate::Recording,
+        };
+        let _ = page.wall_offset.compare_exchange(0, host::wall_offset(), AcqRel, Acquire);
+        let _ = page.duration_ns.compare_exchange(0, settings.duration_ns.unwrap_or(0), AcqRel, Acquire);
+        let _ = page.gate.compare_exchange(0, GateWord(0).then(gate).0, AcqRel, Acquire);
+        Ok(control)
+    }
+
+    /// Maps an existing file, to pause or resume its session.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = disk::open_own(path, &disk::private())?;
+        if file.metadata()?.len() < FILE_BYTES as u64 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?))
+    }
+
+    /// A copy of the counts in any host's file, and that host's offset to wall time.
+    pub(crate) fn read(path: &Path) -> io::Result<(SessionCounts, i64)> {
+        let mut bytes = [0; size_of::<Page>()];
+        std::fs::File::open(path)?.read_exact_at(&mut bytes, 0)?;
+        // SAFETY: the sizes are equal, and a `Page` is all integers.
+        let page: Page = unsafe { std::mem::transmute(bytes) };
+        Ok((page.counts, page.wall_offset.into_inner()))
+    }
+
+    fn page(&self) -> &Page {
+        // SAFETY: the mapping is aligned and long enough, and all that changes in it is atomic.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+
+    /// The word that every call reads: a [`GateWord`].
+    pub fn gate_word(&self) -> &AtomicU32 {
+        &self.page().gate
+    }
+
+    /// Whether the session records.
+    pub fn gate(&self) -> Gate {
+        GateWord(self.page().gate.load(Acquire)).gate()
+    }
+
+    /// When the gate last changed.
+    pub fn changed_at(&self) -> Nanos {
+        Nanos(self.page().changed_at.load(Acquire))
+    }
+
+    /// The host's offset to wall time, fixed for the session so that a step of the wall clock moves nothing.
+    pub fn wall_offset(&self) -> i64 {
+        self.page().wall_offset.load(Acquire)
+    }
+
+    /// The session's counts on this host.
+    pub fn counts(&self) -> &SessionCounts {
+        &self.page().counts
+    }
+
+    /// Starts the delay or the duration, unless the launcher or an earlier process has.
+    pub fn start_schedule(&self, settings: &Settings) {
+        let (page, now) = (self.page(), host::now());
+        if page.is_scheduled.swap(1, AcqRel) != 0 {
+            return;
+        }
+        page.counts.start.set_time(now);
+        match self.gate() {
+            Gate::Delayed => page.open_at.store(now.plus(settings.delay_ns.unwrap_or(0)).0, Release),
+            Gate::Recording => self.start_duration(now),
+            Gate::Paused | Gate::Full => {}
+        }
+    }
+
+    /// Opens or closes the window if its time has come, and returns the next such time.
+    pub fn advance(&self, now: Nanos) -> Option<Nanos> {
+        let page = self.page();
+        for (timer, gate) in [(&page.open_at, Gate::Recording), (&page.close_at, Gate::Paused)] {
+            match timer.load(Acquire) {
+                NO_TIMER | SPENT_TIMER => {}
+                due if due > now.0 => return Some(Nanos(due)),
+                due if timer.compare_exchange(due, SPENT_TIMER, AcqRel, Acquire).is_ok() => self.switch(gate, now),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Stops or starts recording in every process of the host. Either ends a delay.
+    pub fn set_paused(&self, is_paused: bool) {
+        self.page().open_at.store(SPENT_TIMER, Release);
+        self.switch(if is_paused { Gate::Paused } else { Gate::Recording }, host::now());
+        self.ring();
+    }
+
+    pub(crate) fn set_full(&self) {
+        if self.gate() != Gate::Full {
+            self.counts().full_since.set_time(host::now());
+            self.switch(Gate::Full, host::now());
+        }
+    }
+
+    fn switch(&self, gate: Gate, now: Nanos) {
+        let page = self.page();
+        if gate == Gate::Recording {
+            self.start_duration(now);
+        }
+        page.changed_at.store(now.0, Release);
+        let next = |word| (GateWord(word).gate() != Gate::Full).then(|| GateWord(word).then(gate).0);
+        let _ = page.gate.fetch_update(AcqRel, Acquire, next);
+    }
+
+    fn start_duration(&self, now: Nanos) {
+        let page = self.page();
+        let duration = page.duration_ns.load(Acquire);
+        if duration != 0 && page.is_scheduled.load(Acquire) != 0 {
+            let _ = page.close_at.compare_exchange(NO_TIMER, now.plus(duration).0, AcqRel, Acquire);
+        }
+    }
+
+    /// Whether full blocks should be left to a launcher.
+    pub fn has_launcher(&self) -> bool {
+        self.page().has_launcher.load(Relaxed) != 0
+    }
+
+    pub(crate) fn set_launcher(&self, is_present: bool) {
+        self.page().has_launcher.store(is_present.into(), Release);
+        if is_present && self.gate() == Gate::Delayed {
+            // The launcher times the delay, which makes waiting calls as cheap as paused ones.
+            self.switch(Gate::Paused, host::now());
+        }
+    }
+
+    /// Wakes the launcher.
+    pub fn ring(&self) {
+        self.page().doorbell.fetch_add(1, Release);
+        let _ = futex::wake(&self.page().doorbell, futex::Flags::empty(), 1);
+    }
+
+    pub(crate) fn rings(&self) -> u32 {
+        self.page().doorbell.load(Acquire)
+    }
+
+    /// Sleeps unless the doorbell has rung since it read `rings`.
+    pub(crate) fn wait(&self, rings: u32, timeout: Duration) {
+        let timeout = futex::Timespec::try_from(timeout).ok();
+        let _ = futex::wait(&self.page().doorbell, futex::Flags::empty(), rings, timeout.as_ref());
+    }
+
+    /// Counts the processes that have asked the launcher to look for their files.
+    pub(crate) fn registrations(&self) -> &AtomicU32 {
+        &self.page().registrations
+    }
+
+    /// The bytes in the folder, as last counted, plus those reserved since.
+    pub(crate) fn used_bytes(&self) -> &AtomicU64 {
+        &self.page().used_bytes
+    }
+}
+
+impl SessionCounts {
+    pub(crate) fn check(&self) -> Result<(), DamagedTally> {
+        [&self.dropped, &self.deleted_until, &self.attached, &self.filtered_domains, &self.start, &self.full_since]
+            .into_iter()
+            .try_for_each(|tally| tally.get().map(drop))
+    }
+}

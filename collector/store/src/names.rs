@@ -1,0 +1,85 @@
+//! What the files in a session folder are called.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+
+use mstx_format::{Identity, unpadded};
+use rustix::fs::RawDir;
+
+/// Held by whoever deletes old data, and shared by readers while they find it.
+pub const LOCK: &str = "session.lock";
+
+/// A file of a session, told by its name. `process` is the key that all of one process's files start with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields are the parts of the name")]
+pub enum SessionFile<'a> {
+    /// `<host>.control`: the state that one host's processes share.
+    Control,
+    /// `<process>.mstx`: the header and the live blocks.
+    Trace { process: &'a str },
+    /// `<process>.<number>.seg`: drained blocks.
+    Segment { process: &'a str, number: u64 },
+    /// `<process>.carry`: what must outlive deleted segments.
+    Carry { process: &'a str },
+    /// `<anything>.usage`: host samples, which a storage limit deletes by age alone.
+    Usage,
+}
+
+impl<'a> SessionFile<'a> {
+    /// `None` for a name that is not one of ours.
+    pub fn parse(name: &'a str) -> Option<Self> {
+        match name.rsplit_once('.')? {
+            (_, "control") => Some(Self::Control),
+            (_, "usage") => Some(Self::Usage),
+            (process, "mstx") => Some(Self::Trace { process }),
+            (process, "carry") => Some(Self::Carry { process }),
+            (stem, "seg") => {
+                let (process, number) = stem.rsplit_once('.')?;
+                Some(Self::Segment { process, number: number.parse().ok()? })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A host's name with only characters that are safe in any file name.
+fn safe_host(host: &[u8]) -> String {
+    let safe = |&byte: &u8| if byte.is_ascii_alphanumeric() || byte == b'-' { char::from(byte) } else { '_' };
+    unpadded(host).iter().map(safe).collect()
+}
+
+/// Names this host until it reboots, when its clock starts again.
+pub fn host_key() -> String {
+    format!("{}-{}", safe_host(&crate::host::name()), safe_host(&crate::host::boot_id()[..8]))
+}
+
+/// Names a process. Pids repeat across containers and `exec`; the nonce does not.
+pub fn process_key(identity: &Identity) -> String {
+    format!("{}-{}-{:016x}", safe_host(&identity.host), identity.pid, identity.nonce)
+}
+
+pub(crate) fn segment_path(trace: &Path, number: u64) -> PathBuf {
+    trace.with_extension(format!("{number}.seg"))
+}
+
+pub(crate) fn carry_path(trace: &Path) -> PathBuf {
+    trace.with_extension("carry")
+}
+
+/// Calls `visit` with the open folder and each of our files in it. `read_dir` would call `malloc`.
+pub(crate) fn list(folder: &Path, mut visit: impl FnMut(BorrowedFd<'_>, &str, SessionFile<'_>)) -> io::Result<()> {
+    let folder = std::fs::File::open(folder)?;
+    let mut buffer = vec![MaybeUninit::uninit(); 32 * 1024];
+    let mut entries = RawDir::new(&folder, &mut buffer);
+    while let Some(entry) = entries.next() {
+        let entry = entry?;
+        if let Ok(name) = entry.file_name().to_str()
+            && let Some(file) = SessionFile::parse(name)
+        {
+            visit(folder.as_fd(), name, file);
+        }
+    }
+    Ok(())
+}
