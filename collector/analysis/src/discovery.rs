@@ -45,7 +45,9 @@ pub(crate) fn select(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Result<S
         } else if let (true, Some(folder), Some(name)) = (real.is_file(), real.parent(), real.file_name()) {
             let name = name.to_string_lossy();
             let trace = match SessionFile::parse(&name) {
-                Some(SessionFile::Segment { process, .. } | SessionFile::Carry { process }) => format!("{process}.mstx"),
+                Some(SessionFile::Segment { process, .. } | SessionFile::Carry { process }) => {
+                    format!("{process}.mstx")
+                }
                 _ => name.into_owned(),
             };
             if let Some(traces) = selection.entry(folder.to_owned()).or_insert(Some(BTreeSet::new())) {

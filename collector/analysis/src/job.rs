@@ -76,7 +76,9 @@ impl Job {
         for (folder, traces) in discovery::select(paths, &mut job.problems)? {
             match traces {
                 None => job.add_folder(&folder, None, &mut snapshots)?,
-                Some(traces) => traces.iter().try_for_each(|name| job.add_folder(&folder, Some(name), &mut snapshots))?,
+                Some(traces) => {
+                    traces.iter().try_for_each(|name| job.add_folder(&folder, Some(name), &mut snapshots))?
+                }
             }
             job.sessions.push(folder);
         }
@@ -90,7 +92,8 @@ impl Job {
             (identity.rank as u64, identity.host, identity.start, std::cmp::Reverse(words))
         });
         let mut nonces = HashSet::new();
-        for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.header.identity.nonce)) {
+        for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.header.identity.nonce))
+        {
             job.add_process(snapshot);
         }
         if job.start == Timestamp(u64::MAX) {
@@ -122,7 +125,8 @@ impl Job {
         self.attached_programs += counts.attached.get().unwrap_or(0);
         self.filtered_domains += counts.filtered_domains.get().unwrap_or(0);
         // Less the microsecond by which the time was rounded up.
-        self.start = time(&counts.start).map_or(self.start, |start| self.start.min(Timestamp(start.since(Timestamp(1000)))));
+        self.start = time(&counts.start)
+            .map_or(self.start, |start| self.start.min(Timestamp(start.since(Timestamp(1000)))));
         self.full_since = self.full_since.into_iter().chain(time(&counts.full_since)).min();
         self.deleted_until = self.deleted_until.max(time(&counts.deleted_until));
     }
@@ -167,7 +171,8 @@ impl Job {
 
     /// Moves each process's times by so many nanoseconds, to align hosts whose clocks disagree.
     pub fn shift(&mut self, nanoseconds: impl Fn(usize) -> i64) {
-        let earliest = |job: &Self| job.processes.iter().map(|process| process.start).min().unwrap_or(job.start);
+        let earliest =
+            |job: &Self| job.processes.iter().map(|process| process.start).min().unwrap_or(job.start);
         let lead = earliest(self).since(self.start);
         self.processes.iter_mut().enumerate().for_each(|(index, process)| process.shift(nanoseconds(index)));
         self.start = Timestamp(earliest(self).0.saturating_sub(lead));

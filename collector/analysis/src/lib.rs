@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod counter;
 mod discovery;
 mod filter;
 mod job;
@@ -13,6 +14,7 @@ mod process;
 mod time;
 mod walk;
 
+pub use counter::{CounterTrack, Unit};
 pub use discovery::OpenError;
 pub use filter::Filter;
 pub use job::{Job, Thread, ThreadId};

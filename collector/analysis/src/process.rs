@@ -142,7 +142,11 @@ fn gaps(snapshot: &ProcessSnapshot) -> Vec<Gap> {
     let mut paused_since = None;
     for (index, (time, is_recording)) in switches.into_iter().enumerate() {
         if index == 0 && (has_forgotten || is_recording) {
-            add(identity.start, Some(time), if has_forgotten { GapCause::PausedAtTimes } else { GapCause::Paused });
+            add(
+                identity.start,
+                Some(time),
+                if has_forgotten { GapCause::PausedAtTimes } else { GapCause::Paused },
+            );
         }
         match (paused_since, is_recording) {
             (None, false) => paused_since = Some(time),

@@ -69,7 +69,11 @@ impl Walk<'_> {
     }
 
     /// Visits these processes on the calling thread, one after another and each in time order.
-    pub fn in_order<V: Visitor>(&self, processes: impl IntoIterator<Item = usize>, visitor: &mut V) -> Outcome {
+    pub fn in_order<V: Visitor>(
+        &self,
+        processes: impl IntoIterator<Item = usize>,
+        visitor: &mut V,
+    ) -> Outcome {
         let mut outcome = Outcome::default();
         for process in self.begin::<V>(processes) {
             self.visit_whole(process, visitor, &mut outcome);
@@ -99,7 +103,10 @@ impl Walk<'_> {
     }
 
     fn selects_any(&self, group: &Group) -> bool {
-        group.threads.clone().any(|thread| self.filter.admits_thread(self.job, crate::ThreadId(thread as u32)))
+        group
+            .threads
+            .clone()
+            .any(|thread| self.filter.admits_thread(self.job, crate::ThreadId(thread as u32)))
     }
 
     fn visit_groups<V: Visitor + Send>(
@@ -116,7 +123,8 @@ impl Walk<'_> {
     }
 
     fn visit_whole<V: Visitor>(&self, process: usize, visitor: &mut V, outcome: &mut Outcome) {
-        let group = if self.needs_survey::<V>() { survey::whole_group(self, process) } else { self.whole(process) };
+        let group =
+            if self.needs_survey::<V>() { survey::whole_group(self, process) } else { self.whole(process) };
         self.visit(&group, visitor, outcome);
     }
 

@@ -45,9 +45,10 @@ impl Decoder {
                     self.next_id = id.wrapping_add(1);
                     Record::Start { time: self.advance(wide), message, id }
                 }
-                kind::END => {
-                    Record::End { time: self.advance(wide), low_id: (self.next_id as u32).wrapping_sub(operand) }
-                }
+                kind::END => Record::End {
+                    time: self.advance(wide),
+                    low_id: (self.next_id as u32).wrapping_sub(operand),
+                },
                 kind::MARK => Record::Mark { time: self.advance(wide), message },
                 _ => match self.extended(payload, operand, wide)? {
                     Some(record) => record,
@@ -65,7 +66,12 @@ impl Decoder {
 
     /// `None` for a record that only changes the decoder's state.
     #[inline(always)]
-    fn extended<'a>(&mut self, payload: &'a [u32], code: u32, wide: u32) -> Result<Option<Record<'a>>, Malformed> {
+    fn extended<'a>(
+        &mut self,
+        payload: &'a [u32],
+        code: u32,
+        wide: u32,
+    ) -> Result<Option<Record<'a>>, Malformed> {
         match code {
             opcode::SKIP_TIME => self.time = self.time.plus(u64::from(wide) << WIDE_BITS),
             opcode::SET_TIME => self.time = self.time.max(Nanos(self.long(payload)?)),
@@ -74,7 +80,10 @@ impl Decoder {
                 return Ok(Some(Record::End { time: self.advance(wide), low_id: self.word(payload)? }));
             }
             opcode::DOMAIN => {
-                return Ok(Some(Record::Domain { number: self.word(payload)?, name: self.text(payload, wide)? }));
+                return Ok(Some(Record::Domain {
+                    number: self.word(payload)?,
+                    name: self.text(payload, wide)?,
+                }));
             }
             opcode::MESSAGE..=opcode::LAST_MESSAGE => {
                 let domain = self.word(payload)?;
@@ -99,7 +108,9 @@ impl Decoder {
         let small = self.word(payload)?;
         let mut long = || self.long(payload);
         Ok(match code {
-            opcode::HEAP => MemoryEvent::Heap { device: small, handle: long()?, address: long()?, size: long()? },
+            opcode::HEAP => {
+                MemoryEvent::Heap { device: small, handle: long()?, address: long()?, size: long()? }
+            }
             opcode::HEAP_END => MemoryEvent::HeapEnd { handle: long()? },
             opcode::RESERVED => MemoryEvent::Reserved { device: small, size: long()? },
             opcode::REGION => MemoryEvent::Region {
@@ -111,7 +122,9 @@ impl Decoder {
             },
             opcode::FREE_ADDRESS => MemoryEvent::Free { region: RegionKey::Address(long()?) },
             opcode::FREE_HANDLE => MemoryEvent::Free { region: RegionKey::Handle(long()?) },
-            opcode::PERMIT_ADDRESS => MemoryEvent::Permit { region: RegionKey::Address(long()?), flags: small },
+            opcode::PERMIT_ADDRESS => {
+                MemoryEvent::Permit { region: RegionKey::Address(long()?), flags: small }
+            }
             opcode::PERMIT_HANDLE => MemoryEvent::Permit { region: RegionKey::Handle(long()?), flags: small },
             _ => return Err(Malformed),
         })

@@ -220,8 +220,14 @@ impl Encoder {
     }
 
     #[inline(always)]
-    fn push<const N: usize>(&mut self, payload: &mut [u32], head: u32, rest: [u32; N]) -> Result<(), BlockFull> {
-        let (first, room) = payload.get_mut(self.length..).and_then(<[u32]>::split_first_mut).ok_or(BlockFull)?;
+    fn push<const N: usize>(
+        &mut self,
+        payload: &mut [u32],
+        head: u32,
+        rest: [u32; N],
+    ) -> Result<(), BlockFull> {
+        let (first, room) =
+            payload.get_mut(self.length..).and_then(<[u32]>::split_first_mut).ok_or(BlockFull)?;
         *room.first_chunk_mut().ok_or(BlockFull)? = rest;
         *first = head;
         self.length += 1 + N;

@@ -176,7 +176,11 @@ impl Status {
 
     /// Fails if any count or time is damaged.
     pub fn check(&self) -> Result<(), DamagedTally> {
-        self.counters.iter().chain(&self.misuse).chain(&self.switches).try_for_each(|tally| tally.get().map(drop))
+        self.counters
+            .iter()
+            .chain(&self.misuse)
+            .chain(&self.switches)
+            .try_for_each(|tally| tally.get().map(drop))
     }
 
     /// The extent with this index, if the file has it.
@@ -185,7 +189,9 @@ impl Status {
         let extent = Extent { slot_bytes: 1 << (value % 32), slots: (value / 32) as usize };
         match value {
             0 => Ok(None),
-            ..0x1_0000_0000 if (MIN_SLOT_BYTES..=MAX_SLOT_BYTES).contains(&extent.slot_bytes) => Ok(Some(extent)),
+            ..0x1_0000_0000 if (MIN_SLOT_BYTES..=MAX_SLOT_BYTES).contains(&extent.slot_bytes) => {
+                Ok(Some(extent))
+            }
             _ => Err(DamagedTally),
         }
     }

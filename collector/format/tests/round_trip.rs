@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use mstx_format::{
-    BlockHeader, BlockLabel, Decoder, Encoder, MAX_MESSAGE_BYTES, MemoryEvent, Message, Nanos, Record, RegionKey,
+    BlockHeader, BlockLabel, Decoder, Encoder, MAX_MESSAGE_BYTES, MemoryEvent, Message, Nanos, Record,
+    RegionKey,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -76,17 +77,19 @@ fn call() -> impl Strategy<Value = Call> {
         (0..length).map(|at| if at == place { byte } else { b'a' }).collect()
     });
     let text = prop_oneof![near_twin, prop::collection::vec(any::<u8>(), 0..200)];
-    let memory = (0..8u8, any::<u32>(), any::<[u64; 4]>()).prop_map(|(kind, device, [heap, handle, address, size])| {
-        let region = if kind % 2 == 0 { RegionKey::Address(address) } else { RegionKey::Handle(handle) };
-        match kind {
-            0 => MemoryEvent::Heap { device, handle, address, size },
-            1 => MemoryEvent::HeapEnd { handle },
-            2 => MemoryEvent::Reserved { device, size },
-            3 => MemoryEvent::Region { device, heap, handle, address, size },
-            4 | 5 => MemoryEvent::Free { region },
-            _ => MemoryEvent::Permit { region, flags: device },
-        }
-    });
+    let memory = (0..8u8, any::<u32>(), any::<[u64; 4]>()).prop_map(
+        |(kind, device, [heap, handle, address, size])| {
+            let region = if kind % 2 == 0 { RegionKey::Address(address) } else { RegionKey::Handle(handle) };
+            match kind {
+                0 => MemoryEvent::Heap { device, handle, address, size },
+                1 => MemoryEvent::HeapEnd { handle },
+                2 => MemoryEvent::Reserved { device, size },
+                3 => MemoryEvent::Region { device, heap, handle, address, size },
+                4 | 5 => MemoryEvent::Free { region },
+                _ => MemoryEvent::Permit { region, flags: device },
+            }
+        },
+    );
     prop_oneof![
         4 => (prop::option::of(id()), text, domain(), prop_oneof![Just(0), Just(1 << 40), any::<u64>()])
             .prop_map(|(id, text, domain, stream)| Call::Named { id, text, domain, stream }),

@@ -37,7 +37,10 @@ unsafe impl<const BYTES: usize, const CELLS: usize> Sync for Pool<BYTES, CELLS> 
 
 impl<const BYTES: usize, const CELLS: usize> Pool<BYTES, CELLS> {
     const fn new() -> Self {
-        Self { cells: UnsafeCell::new([[0; BYTES]; CELLS]), is_taken: [const { AtomicBool::new(false) }; CELLS] }
+        Self {
+            cells: UnsafeCell::new([[0; BYTES]; CELLS]),
+            is_taken: [const { AtomicBool::new(false) }; CELLS],
+        }
     }
 
     fn take(&self, layout: Layout) -> Option<*mut u8> {

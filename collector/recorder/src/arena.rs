@@ -41,8 +41,11 @@ impl<const ALIGNMENT: usize> Arena<ALIGNMENT> {
         }
         // Threads that get here together each map a chunk. The losers' rest is never touched, so it is free.
         let chunk_bytes = chunk_bytes.max(ALIGNMENT + bytes);
-        let start =
-            if self.is_wiped_on_fork { allocator::map_wiped_on_fork(chunk_bytes)?.0 } else { allocator::map(chunk_bytes)? };
+        let start = if self.is_wiped_on_fork {
+            allocator::map_wiped_on_fork(chunk_bytes)?.0
+        } else {
+            allocator::map(chunk_bytes)?
+        };
         // SAFETY: the mapping is new, and long enough for its header and this range.
         unsafe {
             start.cast().write(Chunk { used: AtomicUsize::new(ALIGNMENT + bytes), bytes: chunk_bytes });

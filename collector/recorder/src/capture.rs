@@ -24,7 +24,11 @@ pub struct Capture {
 
 impl Capture {
     pub fn new() -> Self {
-        Self { seen: AtomicU64::new(0), open_count: AtomicU32::new(0), open_ids: [const { AtomicU32::new(0) }; MAX_OPEN] }
+        Self {
+            seen: AtomicU64::new(0),
+            open_count: AtomicU32::new(0),
+            open_ids: [const { AtomicU32::new(0) }; MAX_OPEN],
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -34,7 +38,11 @@ impl Capture {
     /// Counts a start with this name, and says whether it is one of those to capture.
     pub fn chooses(&self, range: &CaptureRange, name: &[u8]) -> bool {
         name == range.name.as_bytes()
-            && self.seen.fetch_add(1, Relaxed).checked_sub(range.skip).is_some_and(|number| number < range.count)
+            && self
+                .seen
+                .fetch_add(1, Relaxed)
+                .checked_sub(range.skip)
+                .is_some_and(|number| number < range.count)
     }
 }
 

@@ -36,7 +36,9 @@ impl Ticks {
         {
             let ticks;
             // SAFETY: Linux lets every process read the virtual counter.
-            unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack, preserves_flags)) };
+            unsafe {
+                std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack, preserves_flags))
+            };
             Self(ticks)
         }
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -59,7 +61,8 @@ struct Sample {
 impl Sample {
     fn take() -> Option<Self> {
         let (before, ticks, after) = (host::now(), Ticks::now(), host::now());
-        (after.since(before) <= MAX_SAMPLE_NS).then_some(Self { ticks, time: Nanos(before.0.midpoint(after.0)) })
+        (after.since(before) <= MAX_SAMPLE_NS)
+            .then_some(Self { ticks, time: Nanos(before.0.midpoint(after.0)) })
     }
 }
 
@@ -121,7 +124,8 @@ impl Calibration {
             return Reading { time, line: self.line, has_jumped: false };
         }
         let direct = Reading::direct();
-        let is_due = self.last.is_none_or(|last| direct.time.since(last.time) >= MIN_BASELINE_NS - MAX_ERROR_NS);
+        let is_due =
+            self.last.is_none_or(|last| direct.time.since(last.time) >= MIN_BASELINE_NS - MAX_ERROR_NS);
         is_due.then(Sample::take).flatten().map_or(direct, |sample| self.learn(sample))
     }
 
@@ -164,7 +168,8 @@ impl Calibration {
     fn measure(&mut self, sample: Sample) {
         let baseline = sample.time.since(self.base.time);
         if self.estimate.is_none_or(|(_, known)| baseline >= known.min(GOOD_BASELINE_NS)) {
-            let rate = (u128::from(baseline) << RATE_SHIFT) / u128::from(sample.ticks.since(self.base.ticks).max(1));
+            let rate =
+                (u128::from(baseline) << RATE_SHIFT) / u128::from(sample.ticks.since(self.base.ticks).max(1));
             self.estimate = Some((rate as u64, baseline));
         }
         if baseline >= GOOD_BASELINE_NS {
@@ -183,7 +188,8 @@ mod tests {
         let (mut calibration, mut previous, mut worst, mut jumps) = (Calibration::default(), Nanos(0), 0, 0);
         for time in (1..=calls).map(|call| call * step_ns) {
             let sample = Sample { ticks: Ticks(counter(time)), time: Nanos(time) };
-            let is_due = calibration.last.is_none_or(|last| time - last.time.0 >= MIN_BASELINE_NS - MAX_ERROR_NS);
+            let is_due =
+                calibration.last.is_none_or(|last| time - last.time.0 >= MIN_BASELINE_NS - MAX_ERROR_NS);
             let read = calibration.line.at(sample.ticks).unwrap_or_else(|| {
                 let reading = is_due.then(|| calibration.learn(sample));
                 jumps += usize::from(reading.as_ref().is_some_and(|reading| reading.has_jumped));
@@ -216,7 +222,8 @@ mod tests {
     fn a_jump_or_a_reset_is_reported_and_moves_no_time() {
         for at in [50_000, 150_000, 30_000_000] {
             for jump in [1 << 40, -3 * at as i64] {
-                let counter = |time: u64| (time * 3).wrapping_add_signed(if time > at { jump } else { 0 }) + (1 << 50);
+                let counter =
+                    |time: u64| (time * 3).wrapping_add_signed(if time > at { jump } else { 0 }) + (1 << 50);
                 let (worst, jumps) = simulate(1_000, 60_000, counter);
                 assert!(worst < 200 && jumps == 1, "{jump} at {at}: off by {worst} ns, {jumps} jumps");
             }

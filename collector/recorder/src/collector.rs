@@ -3,8 +3,8 @@
 use std::ffi::CStr;
 
 use mstx::tool::{
-    BadDescriptor, DomainHandle, HeapDesc, HeapHandle, Message, PermissionBatch, RangeId, RefBatch, RegionBatch,
-    RegionHandle, RegionRef, Stream, Tool, VirtualRange,
+    BadDescriptor, DomainHandle, HeapDesc, HeapHandle, Message, PermissionBatch, RangeId, RefBatch,
+    RegionBatch, RegionHandle, RegionRef, Stream, Tool, VirtualRange,
 };
 use mstx_format::{MAX_DOMAIN_BYTES, MemoryEvent, Misuse, RegionKey};
 
@@ -23,7 +23,9 @@ impl Tool for Collector {
     }
 
     fn tool_id(&self) -> u64 {
-        runtime::get().and_then(|runtime| runtime.settings.tool_id).unwrap_or(mstx_sys::MSTX_TOOL_COLLECTOR_ID)
+        runtime::get()
+            .and_then(|runtime| runtime.settings.tool_id)
+            .unwrap_or(mstx_sys::MSTX_TOOL_COLLECTOR_ID)
     }
 
     #[inline(always)]
@@ -81,7 +83,8 @@ impl Tool for Collector {
     fn regions_register(&self, handle: DomainHandle, batch: RegionBatch<'_>) {
         let domain = Domain::of(handle);
         let (is_admitted, is_whole) = (admits(domain), domain.has_whole_descriptors());
-        let ranges = if is_admitted { checked(batch.ranges()) } else { batch.ranges().ok().filter(|_| is_whole) };
+        let ranges =
+            if is_admitted { checked(batch.ranges()) } else { batch.ranges().ok().filter(|_| is_whole) };
         let Some(ranges) = ranges else { return };
         // SAFETY: outside the framework pools the caller has set every field.
         let heap = if is_whole { unsafe { batch.heap() }.0 } else { 0 };
@@ -174,7 +177,8 @@ enum Verdict {
 /// Decides about a call for which the quick checks were not enough.
 #[cold]
 fn judge(domain: Domain) -> Verdict {
-    let is_capturing = || Process::current().and_then(Process::trace).is_some_and(|trace| trace.capture.is_open());
+    let is_capturing =
+        || Process::current().and_then(Process::trace).is_some_and(|trace| trace.capture.is_open());
     match (window::mode(), domain.misuse()) {
         (Mode::Paused | Mode::Delayed, _) => Verdict::Skip,
         (Mode::Capturing, _) if !is_capturing() => Verdict::Skip,
@@ -222,7 +226,8 @@ fn key(region: RegionRef) -> Option<RegionKey> {
 
 #[inline(always)]
 fn checked<T>(descriptor: Result<T, BadDescriptor>) -> Option<T> {
-    let kind = |bad| if bad == BadDescriptor::TooMany { Misuse::OversizedBatch } else { Misuse::BadDescriptor };
+    let kind =
+        |bad| if bad == BadDescriptor::TooMany { Misuse::OversizedBatch } else { Misuse::BadDescriptor };
     descriptor.map_err(|bad| count_misuse(kind(bad))).ok()
 }
 
@@ -259,7 +264,10 @@ pub fn count_missed(calls: u64) {
 
 #[cold]
 fn count_misuse(kind: Misuse) {
-    let Some((process, trace)) = Process::current().and_then(|process| Some((process, process.trace()?))) else { return };
+    let Some((process, trace)) = Process::current().and_then(|process| Some((process, process.trace()?)))
+    else {
+        return;
+    };
     let create_file = |_: &mut _| {
         let _quiet = Quiet::new();
         trace.file().ok().map(mstx_store::TraceFile::status)

@@ -49,7 +49,8 @@ pub struct Domain {
 impl Domain {
     #[inline(always)]
     pub fn of(handle: DomainHandle) -> Self {
-        let number = if handle == DomainHandle::DEFAULT { 0 } else { handle.0.wrapping_sub(STATES.as_ptr().addr()) };
+        let number =
+            if handle == DomainHandle::DEFAULT { 0 } else { handle.0.wrapping_sub(STATES.as_ptr().addr()) };
         Self { number: number as u32, state: STATES.get(number).map_or(0, |state| state.load(Acquire)) }
     }
 
@@ -125,7 +126,8 @@ fn search(mut next: Option<&Entry>, name: &[u8]) -> Option<u32> {
 /// The number of a known domain, which works again if it was destroyed.
 #[inline(always)]
 pub fn find(name: &[u8]) -> Option<u32> {
-    let number = search(entry(bucket(name)), name).or_else(|| (name == DEFAULT_DOMAIN.as_bytes()).then_some(0))?;
+    let number =
+        search(entry(bucket(name)), name).or_else(|| (name == DEFAULT_DOMAIN.as_bytes()).then_some(0))?;
     let state = STATES.get(number as usize)?;
     if state.load(Relaxed) & IS_DESTROYED != 0 {
         state.fetch_and(!IS_DESTROYED, Relaxed);

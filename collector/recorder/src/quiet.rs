@@ -21,11 +21,14 @@ impl Quiet {
     pub fn new() -> Self {
         // SAFETY: all zeros is a valid `sigset_t`, and every pointer is to a live local.
         unsafe {
-            let mut quiet = Self { errno: *libc::__errno_location(), cancel_state: 0, signals: std::mem::zeroed() };
+            let mut quiet =
+                Self { errno: *libc::__errno_location(), cancel_state: 0, signals: std::mem::zeroed() };
             let mut blocked = std::mem::zeroed();
             libc::sigfillset(&raw mut blocked);
             // The kernel kills a thread that raises one of these while it is blocked.
-            for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGSYS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE] {
+            for signal in
+                [libc::SIGSEGV, libc::SIGBUS, libc::SIGSYS, libc::SIGTRAP, libc::SIGILL, libc::SIGFPE]
+            {
                 libc::sigdelset(&raw mut blocked, signal);
             }
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut quiet.cancel_state);

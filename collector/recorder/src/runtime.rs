@@ -62,12 +62,17 @@ pub fn attach() -> bool {
 
 fn prepare() -> Option<&'static Runtime> {
     let settings = Settings::from_variables(identity::variable).inspect_err(|name| {
-        log_to(&Settings::default(), LogLevel::Error, format_args!("{name} is not valid; set it with `mstx env`"));
+        log_to(
+            &Settings::default(),
+            LogLevel::Error,
+            format_args!("{name} is not valid; set it with `mstx env`"),
+        );
     });
     let settings = settings.ok()?;
     let first_session = settings.folder.as_deref().and_then(|folder| {
         let report = |error: &io::Error| {
-            let message = format_args!("cannot record into {folder:?}: {}; choose another folder", Cause(error));
+            let message =
+                format_args!("cannot record into {folder:?}: {}; choose another folder", Cause(error));
             log_to(&settings, LogLevel::Error, message);
         };
         Session::join(folder, &settings).inspect_err(report).ok()
@@ -136,7 +141,8 @@ pub fn leave() {
 impl Runtime {
     /// Whether the program may have made calls that this session cannot hold, before a fork or before it began.
     pub fn has_unseen_past(&self, session: &Session) -> bool {
-        rustix::process::getpid() != self.first_pid || self.first_session.as_ref().is_none_or(|first| !ptr::eq(first, session))
+        rustix::process::getpid() != self.first_pid
+            || self.first_session.as_ref().is_none_or(|first| !ptr::eq(first, session))
     }
 }
 

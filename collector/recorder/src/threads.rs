@@ -9,7 +9,9 @@ use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence};
+use std::sync::atomic::{
+    AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence,
+};
 
 use mstx_format::Nanos;
 use mstx_store::host;
@@ -149,7 +151,8 @@ impl Threads {
             return Some(own);
         }
         let badge = Badge::current();
-        let cached = &self.by_address[(badge.address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % CACHED_THREADS];
+        let cached =
+            &self.by_address[(badge.address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % CACHED_THREADS];
         if let Some(own) = thread(cached.load(Acquire)).filter(|own| own.is_held_by(badge)) {
             return Some(own);
         }
@@ -186,7 +189,8 @@ impl Threads {
         let (has_key, pid) = (KEY.load(Relaxed) != NO_KEY, rustix::process::getpid().as_raw_pid());
         for old in self.all() {
             let tid = old.tid.load(Acquire);
-            let is_suspect = !has_key || old.departed_at.load(Acquire) != 0 || old.badge().address == badge.address;
+            let is_suspect =
+                !has_key || old.departed_at.load(Acquire) != 0 || old.badge().address == badge.address;
             let is_gone = || {
                 // SAFETY: signal 0 only asks whether the thread exists.
                 let result = unsafe { libc::syscall(libc::SYS_tgkill, pid, tid, 0) };
@@ -239,7 +243,10 @@ pub fn refresh_name() {
 /// Records an event or counts it as dropped, and returns what the caller gets.
 #[inline(always)]
 pub fn record<E: Event>(event: E) -> u64 {
-    keyed().and_then(|own| own.with(|writer| writer.record(event))).flatten().unwrap_or_else(|| record_slowly(event))
+    keyed()
+        .and_then(|own| own.with(|writer| writer.record(event)))
+        .flatten()
+        .unwrap_or_else(|| record_slowly(event))
 }
 
 #[cold]
@@ -248,7 +255,10 @@ fn record_slowly<E: Event>(event: E) -> u64 {
     let Some(process) = Process::current() else { return 0 };
     let record = |writer: &mut Writer| {
         let is_keyless = KEY.load(Relaxed) == NO_KEY;
-        is_keyless.then(|| writer.record(event)).flatten().unwrap_or_else(|| writer.record_slowly(process, event))
+        is_keyless
+            .then(|| writer.record(event))
+            .flatten()
+            .unwrap_or_else(|| writer.record_slowly(process, event))
     };
     exclusively(process, record).unwrap_or_else(|| {
         process.trace().inspect(|trace| trace.count_drops(1));

@@ -9,8 +9,8 @@ use mstx_format::{Counter, Nanos, Status};
 use mstx_store::{LogLevel, Session, TraceFile, host};
 
 use crate::capture::Capture;
-use crate::runtime::{self, Cause};
 use crate::identity;
+use crate::runtime::{self, Cause};
 
 pub struct Trace {
     pub session: &'static Session,
@@ -97,7 +97,10 @@ impl Trace {
     pub fn note_failure(&self, error: &io::Error) {
         if !self.has_logged_failure.swap(true, Relaxed) {
             let (folder, cause) = (self.session.folder(), Cause(error));
-            runtime::log(LogLevel::Warning, format_args!("dropping events: cannot write to {folder:?}: {cause}"));
+            runtime::log(
+                LogLevel::Warning,
+                format_args!("dropping events: cannot write to {folder:?}: {cause}"),
+            );
         }
     }
 

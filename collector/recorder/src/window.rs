@@ -65,7 +65,11 @@ fn trace() -> Option<&'static Trace> {
 }
 
 fn open_mode() -> Mode {
-    if runtime::get().is_some_and(|runtime| runtime.settings.capture.is_some()) { Mode::Capturing } else { Mode::Recording }
+    if runtime::get().is_some_and(|runtime| runtime.settings.capture.is_some()) {
+        Mode::Capturing
+    } else {
+        Mode::Recording
+    }
 }
 
 /// Brings the view up to date.
@@ -73,7 +77,8 @@ pub fn mode() -> Mode {
     loop {
         let (seen, word) = (VIEW.load(Acquire), gate_word());
         if seen as u32 == word {
-            let mode = [Mode::Recording, Mode::Paused, Mode::Capturing, Mode::Delayed, Mode::Full][(seen >> 32) as usize];
+            let mode = [Mode::Recording, Mode::Paused, Mode::Capturing, Mode::Delayed, Mode::Full]
+                [(seen >> 32) as usize];
             if let (Mode::Delayed, Some(session)) = (mode, runtime::session()) {
                 session.control().advance(host::now());
             }

@@ -71,7 +71,9 @@ impl Writer {
                 self.refresh_name(time);
             }
             let mut result = if self.owns_block { self.write(event, time) } else { None };
-            if result.is_none() && self.next_block(trace, time, Encoder::room_for(event.text_bytes()), self.owns_block) {
+            if result.is_none()
+                && self.next_block(trace, time, Encoder::room_for(event.text_bytes()), self.owns_block)
+            {
                 if E::IS_START {
                     time = reading.line.now().unwrap_or_else(host::now);
                 }
@@ -95,7 +97,9 @@ impl Writer {
     pub fn refresh_name(&mut self, time: Nanos) {
         self.next_name_check = time.plus(NAME_CHECK_NS);
         let (true, Some(trace), Some(slot)) = (self.owns_block, self.trace, &self.slot) else { return };
-        if slot.label().name != thread_name() && crate::runtime::session().is_some_and(|now| ptr::eq(now, trace.session)) {
+        if slot.label().name != thread_name()
+            && crate::runtime::session().is_some_and(|now| ptr::eq(now, trace.session))
+        {
             self.next_block(trace, time, 0, false);
         }
     }

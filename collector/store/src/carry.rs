@@ -92,10 +92,18 @@ pub(crate) fn delete_segment(trace: &Path, number: u64, limit: u64) -> io::Resul
     let segment = std::fs::read(&segment_path)?;
     let mut blocks = Vec::new();
     for (bytes, start) in [(&carried, START), (&segment, 0)] {
-        scan_drained(&|into, at| copy_from(bytes, into, at), start, bytes.len() as u64, nonce, |header, at| {
-            let payload = bytemuck::try_cast_slice(&bytes[at as usize..][..header.payload_bytes()]);
-            blocks.extend(payload.ok().filter(|payload| header.matches(payload)).map(|payload| (header, payload)));
-        })?;
+        scan_drained(
+            &|into, at| copy_from(bytes, into, at),
+            start,
+            bytes.len() as u64,
+            nonce,
+            |header, at| {
+                let payload = bytemuck::try_cast_slice(&bytes[at as usize..][..header.payload_bytes()]);
+                blocks.extend(
+                    payload.ok().filter(|payload| header.matches(payload)).map(|payload| (header, payload)),
+                );
+            },
+        )?;
     }
     let kept = unpaired(&blocks, &mut eviction, limit / 16);
     eviction.blocks += blocks.len() as u64;
@@ -110,7 +118,11 @@ pub(crate) fn delete_segment(trace: &Path, number: u64, limit: u64) -> io::Resul
 }
 
 /// Counts every event as deleted, and returns in order those whose other half is not among them.
-fn unpaired<'a>(blocks: &[(BlockHeader, &'a [u32])], deleted: &mut Eviction, max_bytes: u64) -> Vec<Kept<'a>> {
+fn unpaired<'a>(
+    blocks: &[(BlockHeader, &'a [u32])],
+    deleted: &mut Eviction,
+    max_bytes: u64,
+) -> Vec<Kept<'a>> {
     let mut kept: Vec<Kept<'a>> = Vec::new();
     let mut messages = vec![Message::new(&[], 0, 0); MESSAGES_PER_TABLE];
     let mut domains = BTreeMap::new();
@@ -134,9 +146,11 @@ fn unpaired<'a>(blocks: &[(BlockHeader, &'a [u32])], deleted: &mut Eviction, max
                     let closed = kept.pop_if(|last| last.key() == ((false, low_id.into()), false));
                     (time, closed.is_none().then_some(Half::End(low_id)), 0)
                 }
-                Record::Memory { time, domain, event: event @ (MemoryEvent::Heap { .. } | MemoryEvent::HeapEnd { .. }) } => {
-                    (time, Some(Half::Memory(domain, event)), domain)
-                }
+                Record::Memory {
+                    time,
+                    domain,
+                    event: event @ (MemoryEvent::Heap { .. } | MemoryEvent::HeapEnd { .. }),
+                } => (time, Some(Half::Memory(domain, event)), domain),
                 Record::Mark { time, .. } | Record::Memory { time, .. } => (time, None, 0),
             };
             deleted.events += 1;
@@ -178,9 +192,13 @@ fn encode(blocks: &[(BlockHeader, &[u32])], kept: &[Kept<'_>], deleted: &mut Evi
         encoder.begin(&label);
         for &Kept { time, half, domain_name, .. } in events {
             let result = match half {
-                Half::Start(id, message) => encoder.named(&mut payload, time, Some(id), &message, || domain_name),
+                Half::Start(id, message) => {
+                    encoder.named(&mut payload, time, Some(id), &message, || domain_name)
+                }
                 Half::End(low_id) => encoder.end(&mut payload, time, low_id),
-                Half::Memory(domain, event) => encoder.memory(&mut payload, time, domain, event, || domain_name),
+                Half::Memory(domain, event) => {
+                    encoder.memory(&mut payload, time, domain, event, || domain_name)
+                }
             };
             deleted.events -= u64::from(result.is_ok());
         }

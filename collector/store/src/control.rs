@@ -177,7 +177,9 @@ impl Control {
             match timer.load(Acquire) {
                 NO_TIMER | SPENT_TIMER => {}
                 due if due > now.0 => return Some(Nanos(due)),
-                due if timer.compare_exchange(due, SPENT_TIMER, AcqRel, Acquire).is_ok() => self.switch(gate, now),
+                due if timer.compare_exchange(due, SPENT_TIMER, AcqRel, Acquire).is_ok() => {
+                    self.switch(gate, now)
+                }
                 _ => {}
             }
         }
@@ -258,8 +260,15 @@ impl Control {
 
 impl SessionCounts {
     pub(crate) fn check(&self) -> Result<(), DamagedTally> {
-        [&self.dropped, &self.deleted_until, &self.attached, &self.filtered_domains, &self.start, &self.full_since]
-            .into_iter()
-            .try_for_each(|tally| tally.get().map(drop))
+        [
+            &self.dropped,
+            &self.deleted_until,
+            &self.attached,
+            &self.filtered_domains,
+            &self.start,
+            &self.full_since,
+        ]
+        .into_iter()
+        .try_for_each(|tally| tally.get().map(drop))
     }
 }

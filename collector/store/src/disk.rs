@@ -39,7 +39,8 @@ pub(crate) fn open_own(path: &Path, options: &OpenOptions) -> io::Result<File> {
 /// Fails unless `bytes` more leave the job 5% of the disk or 1 GiB, whichever is less.
 pub fn check_margin(file: &File, bytes: u64) -> io::Result<()> {
     let Ok(disk) = rustix::fs::fstatvfs(file) else { return Ok(()) };
-    let (total, free) = (disk.f_blocks.saturating_mul(disk.f_frsize), disk.f_bavail.saturating_mul(disk.f_frsize));
+    let (total, free) =
+        (disk.f_blocks.saturating_mul(disk.f_frsize), disk.f_bavail.saturating_mul(disk.f_frsize));
     // Some file systems report no size at all.
     if total == 0 || free >= bytes + (total / 20).min(MAX_MARGIN_BYTES) {
         Ok(())
@@ -142,7 +143,10 @@ impl Drop for Lock {
 
 /// Takes the lock, unless somebody else holds it.
 pub(crate) fn is_locked(file: &File, exclusive: bool) -> bool {
-    let operation =
-        if exclusive { FlockOperation::NonBlockingLockExclusive } else { FlockOperation::NonBlockingLockShared };
+    let operation = if exclusive {
+        FlockOperation::NonBlockingLockExclusive
+    } else {
+        FlockOperation::NonBlockingLockShared
+    };
     rustix::fs::flock(file, operation) == Err(Errno::WOULDBLOCK)
 }

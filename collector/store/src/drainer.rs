@@ -29,7 +29,13 @@ impl<'a> Drainer<'a> {
     /// Tells the session's processes to leave full blocks to this drainer.
     pub fn new(session: &'a Session) -> Self {
         session.control().set_launcher(true);
-        Self { session, seen: HashSet::new(), processes: Vec::new(), registrations: 0, next_housekeeping: Nanos(0) }
+        Self {
+            session,
+            seen: HashSet::new(),
+            processes: Vec::new(),
+            registrations: 0,
+            next_housekeeping: Nanos(0),
+        }
     }
 
     /// Drains until `stop` is set and the doorbell rung. The thread must block `SIGXFSZ`. Blocks that cannot
@@ -58,7 +64,8 @@ impl<'a> Drainer<'a> {
                 self.next_housekeeping = now.plus(HOUSEKEEPING_NS);
                 self.processes.retain(|(trace, _)| is_in_use(trace.path()) || has_submitted(trace));
             }
-            let wake = control.advance(now).map_or(self.next_housekeeping, |due| due.min(self.next_housekeeping));
+            let wake =
+                control.advance(now).map_or(self.next_housekeeping, |due| due.min(self.next_housekeeping));
             control.wait(rings, Duration::from_nanos(wake.since(now)));
         }
     }

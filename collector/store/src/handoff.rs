@@ -39,7 +39,8 @@ implement_word!(AtomicU32);
 
 pub(crate) fn claim(word: &impl Word) -> bool {
     // Reading first keeps a search from taking the cache lines of busy slots.
-    word.read(Ordering::Relaxed) == state::FREE && word.exchange(state::FREE, state::CLAIMED, Ordering::Acquire)
+    word.read(Ordering::Relaxed) == state::FREE
+        && word.exchange(state::FREE, state::CLAIMED, Ordering::Acquire)
 }
 
 pub(crate) fn reclaim(word: &impl Word) {

@@ -51,7 +51,9 @@ impl Source {
     fn with<T>(&self, use_content: impl FnOnce(u64, &ReadAt<'_>) -> io::Result<T>) -> io::Result<T> {
         let opened;
         let file = match &self.content {
-            Content::Copy(bytes) => return use_content(bytes.len() as u64, &|into, at| copy_from(bytes, into, at)),
+            Content::Copy(bytes) => {
+                return use_content(bytes.len() as u64, &|into, at| copy_from(bytes, into, at));
+            }
             Content::Open(file) => file,
             Content::Closed => {
                 opened = File::open(&self.path)?;
@@ -135,8 +137,14 @@ fn find_marker(read: &ReadAt<'_>, mut offset: u64, length: u64) -> io::Result<u6
 }
 
 /// Adds the blocks of a segment, or of a carry file from `start` on. Returns whether nothing else was there.
-pub(crate) fn drained_blocks(source: &Arc<Source>, start: u64, nonce: u64, blocks: &mut Vec<Block>) -> io::Result<bool> {
-    let found = |header, payload_offset| blocks.push(Block { header, source: source.clone(), payload_offset });
+pub(crate) fn drained_blocks(
+    source: &Arc<Source>,
+    start: u64,
+    nonce: u64,
+    blocks: &mut Vec<Block>,
+) -> io::Result<bool> {
+    let found =
+        |header, payload_offset| blocks.push(Block { header, source: source.clone(), payload_offset });
     source.with(|length, read| scan_drained(read, start, length, nonce, found))
 }
 
@@ -167,7 +175,9 @@ pub(crate) fn slot_blocks(
                     && payload_offset + header.payload_bytes() as u64 <= length;
                 let block = match header.state {
                     state::FREE | state::CLAIMED => None,
-                    state::LIVE | state::FULL if fits && header.is_sound(trace.identity.nonce) && may_change => {
+                    state::LIVE | state::FULL
+                        if fits && header.is_sound(trace.identity.nonce) && may_change =>
+                    {
                         let Some(block) = copy_live(&read, path, header, offset)? else { continue };
                         Some(block)
                     }

@@ -69,7 +69,10 @@ pub(crate) fn carry_path(trace: &Path) -> PathBuf {
 }
 
 /// Calls `visit` with the open folder and each of our files in it. `read_dir` would call `malloc`.
-pub(crate) fn list(folder: &Path, mut visit: impl FnMut(BorrowedFd<'_>, &str, SessionFile<'_>)) -> io::Result<()> {
+pub(crate) fn list(
+    folder: &Path,
+    mut visit: impl FnMut(BorrowedFd<'_>, &str, SessionFile<'_>),
+) -> io::Result<()> {
     let folder = std::fs::File::open(folder)?;
     let mut buffer = vec![MaybeUninit::uninit(); 32 * 1024];
     let mut entries = RawDir::new(&folder, &mut buffer);

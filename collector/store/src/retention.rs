@@ -56,14 +56,22 @@ impl Candidate {
 
     /// File times are coarse, so numbers decide among a fast writer's segments.
     fn age(&self) -> ((i64, u64), u64) {
-        (self.modified, if let Some(SessionFile::Segment { number, .. }) = self.file() { number } else { u64::MAX })
+        (
+            self.modified,
+            if let Some(SessionFile::Segment { number, .. }) = self.file() { number } else { u64::MAX },
+        )
     }
 }
 
 /// Deletes the oldest files until `bytes` more fit, and reserves them.
 pub(crate) fn make_room(session: &Session, bytes: u64, limit: u64) -> io::Result<()> {
     // Under `ulimit -v` a failed allocation would abort the program, so ask for the address space first.
-    drop(memmap2::MmapOptions::new().len(WORKING_SEGMENTS * session.segment_bytes() as usize + (4 << 20)).no_reserve_swap().map_anon()?);
+    drop(
+        memmap2::MmapOptions::new()
+            .len(WORKING_SEGMENTS * session.segment_bytes() as usize + (4 << 20))
+            .no_reserve_swap()
+            .map_anon()?,
+    );
     let Some(_lock) = Lock::take(open_lock(session.folder())?, true, LOCK_PATIENCE_MS) else { return Ok(()) };
     while !session.try_reserve(bytes) {
         let mut candidates = Vec::new();
@@ -97,10 +105,12 @@ fn delete(session: &Session, candidate: &Candidate, all: &[Candidate], limit: u6
             carry::delete_segment(&trace, number, limit).map(|()| true)
         }
         Some(SessionFile::Trace { process }) => {
-            let is_its_segment = |other: &Candidate| {
-                matches!(other.file(), Some(SessionFile::Segment { process: owner, .. }) if owner == process)
-            };
-            if all.iter().any(is_its_segment) || is_in_use(&path()) { Ok(false) } else { retire(session, &path()) }
+            let is_its_segment = |other: &Candidate| matches!(other.file(), Some(SessionFile::Segment { process: owner, .. }) if owner == process);
+            if all.iter().any(is_its_segment) || is_in_use(&path()) {
+                Ok(false)
+            } else {
+                retire(session, &path())
+            }
         }
         _ => Ok(false),
     }
@@ -114,10 +124,17 @@ fn retire(session: &Session, path: &Path) -> io::Result<bool> {
     let (mut deleted, carried) = carry::read(&carry_path, nonce)?;
     let mut blocks = Vec::new();
     index::slot_blocks(&file, path, &header, false, &mut blocks)?;
-    if blocks.iter().any(|block| block.header.state == mstx_format::state::FULL) && session.control().has_launcher() {
+    if blocks.iter().any(|block| block.header.state == mstx_format::state::FULL)
+        && session.control().has_launcher()
+    {
         return Ok(false);
     }
-    index::drained_blocks(&index::Source::copied(carry_path.clone(), carried), carry::START, nonce, &mut blocks)?;
+    index::drained_blocks(
+        &index::Source::copied(carry_path.clone(), carried),
+        carry::START,
+        nonce,
+        &mut blocks,
+    )?;
     let mut payload = Vec::new();
     for block in blocks {
         if block.read(&mut payload).is_ok() {

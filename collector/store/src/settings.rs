@@ -166,7 +166,8 @@ impl Settings {
         let number = |name| text(name)?.map(|value| value.parse::<u64>().map_err(|_| name)).transpose();
         let path = |name| bytes(name).map(|value| PathBuf::from(OsString::from_vec(value)));
         let (skip, count) = (number("MSTX_CAPTURE_SKIP")?, number("MSTX_CAPTURE_COUNT")?);
-        let level = |name: String| LogLevel::NAMED.into_iter().find(|level| level.1 == name).map(|level| level.0);
+        let level =
+            |name: String| LogLevel::NAMED.into_iter().find(|level| level.1 == name).map(|level| level.0);
         Ok(Self {
             folder: path("MSTX_OUTPUT"),
             domains: (text("MSTX_DOMAIN_INCLUDE")?.map(DomainFilter::Include))
@@ -189,7 +190,9 @@ impl Settings {
                 Some("monotonic") => Clock::Monotonic,
                 Some(_) => return Err("MSTX_CLOCK"),
             },
-            log_level: text("MSTX_LOG_LEVEL")?.map_or(Some(LogLevel::default()), level).ok_or("MSTX_LOG_LEVEL")?,
+            log_level: text("MSTX_LOG_LEVEL")?
+                .map_or(Some(LogLevel::default()), level)
+                .ok_or("MSTX_LOG_LEVEL")?,
             log_path: path("MSTX_LOG_PATH"),
         })
     }
@@ -214,11 +217,15 @@ mod tests {
             log_level: LogLevel::Debug,
             log_path: Some("/log".into()),
         };
-        let others =
-            Settings { domains: DomainFilter::Include("a".into()), limit: Limit::KeepFirst(7), ..Settings::default() };
+        let others = Settings {
+            domains: DomainFilter::Include("a".into()),
+            limit: Limit::KeepFirst(7),
+            ..Settings::default()
+        };
         for settings in [Settings::default(), everything, others] {
             let variables = settings.variables();
-            let lookup = |name: &str| variables.iter().find(|pair| pair.0 == name)?.1.clone().map(OsString::into_vec);
+            let lookup =
+                |name: &str| variables.iter().find(|pair| pair.0 == name)?.1.clone().map(OsString::into_vec);
             assert_eq!(Settings::from_variables(lookup), Ok(settings));
         }
     }

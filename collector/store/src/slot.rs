@@ -25,7 +25,11 @@ impl<'file> Slot<'file> {
     /// # Safety
     /// `start` is aligned to 8, and is `bytes` of shared mapping that outlive `'file`. `acquire` follows the
     /// protocol.
-    pub(crate) unsafe fn acquire(start: NonNull<u8>, bytes: usize, acquire: fn(&AtomicU32) -> bool) -> Option<Self> {
+    pub(crate) unsafe fn acquire(
+        start: NonNull<u8>,
+        bytes: usize,
+        acquire: fn(&AtomicU32) -> bool,
+    ) -> Option<Self> {
         let slot = Self { start, payload_words: (bytes - BLOCK_HEADER_BYTES) / 4, file: PhantomData };
         acquire(slot.state()).then_some(slot)
     }
@@ -62,7 +66,12 @@ impl<'file> Slot<'file> {
     pub fn payload(&mut self) -> &mut [u32] {
         // SAFETY: the words are inside the slot, which is ours. Readers copy them through the kernel, and
         // check what they got.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(BLOCK_HEADER_BYTES).cast().as_ptr(), self.payload_words) }
+        unsafe {
+            std::slice::from_raw_parts_mut(
+                self.start.add(BLOCK_HEADER_BYTES).cast().as_ptr(),
+                self.payload_words,
+            )
+        }
     }
 
     /// Makes the records written so far part of the trace.

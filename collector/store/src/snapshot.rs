@@ -71,11 +71,13 @@ pub struct FolderSnapshot {
 
 /// Reads the index of `folder`, or of the process in it whose trace file is called `only`.
 pub fn snapshot(folder: &Path, only: Option<&str>) -> io::Result<FolderSnapshot> {
-    let lock = File::open(folder.join(names::LOCK)).ok().map(|file| Lock::take(file, false, LOCK_PATIENCE_MS));
+    let lock =
+        File::open(folder.join(names::LOCK)).ok().map(|file| Lock::take(file, false, LOCK_PATIENCE_MS));
     let mut result = FolderSnapshot::default();
     let mut problem = |path: PathBuf, message: String| result.problems.push(Problem { path, message });
 
-    let mut traces: BTreeMap<_, _> = only.map(|name| (stem(name).to_owned(), name.to_owned())).into_iter().collect();
+    let mut traces: BTreeMap<_, _> =
+        only.map(|name| (stem(name).to_owned(), name.to_owned())).into_iter().collect();
     if only.is_none() {
         names::list(folder, |_, name, file| match file {
             SessionFile::Trace { process } => drop(traces.insert(process.to_owned(), name.to_owned())),
@@ -102,11 +104,15 @@ pub fn snapshot(folder: &Path, only: Option<&str>) -> io::Result<FolderSnapshot>
         SessionFile::Segment { process, number } if traces.contains_key(process) => {
             segments.push((number, process.to_owned(), folder.join(name)));
         }
-        SessionFile::Segment { process, .. } => drop(orphans.insert(format!("{process}.mstx"), folder.join(name))),
+        SessionFile::Segment { process, .. } => {
+            drop(orphans.insert(format!("{process}.mstx"), folder.join(name)))
+        }
         _ => {}
     })?;
     // A trace file that exists by now belongs to a process that started after the snapshot did.
-    for (trace, path) in orphans.into_iter().filter(|(trace, _)| only.is_none() && !folder.join(trace).exists()) {
+    for (trace, path) in
+        orphans.into_iter().filter(|(trace, _)| only.is_none() && !folder.join(trace).exists())
+    {
         problem(path, format!("cannot be read without {trace}; copy the whole session folder"));
     }
     for process in processes.values_mut() {
@@ -170,7 +176,8 @@ fn read_carry(process: &mut ProcessSnapshot) -> io::Result<()> {
     let (path, nonce) = (names::carry_path(&process.path), process.header.identity.nonce);
     let (eviction, bytes) = carry::read(&path, nonce)?;
     process.eviction = eviction;
-    if !index::drained_blocks(&Source::copied(path.clone(), bytes), carry::START, nonce, &mut process.blocks)? {
+    if !index::drained_blocks(&Source::copied(path.clone(), bytes), carry::START, nonce, &mut process.blocks)?
+    {
         process.suspects.push(path);
     }
     Ok(())
@@ -196,8 +203,13 @@ impl ProcessSnapshot {
         let written = self.counter(Counter::Blocks).min(next_block);
         self.missing_blocks = written.saturating_sub(found);
         let path = self.suspects.first().unwrap_or(&self.path).clone();
-        let cause = if self.suspects.is_empty() { "a file of this process is missing or cut" } else { "cut or damaged" };
-        let message = format!("{cause}; {} of {written} blocks are lost with their events", self.missing_blocks);
+        let cause = if self.suspects.is_empty() {
+            "a file of this process is missing or cut"
+        } else {
+            "cut or damaged"
+        };
+        let message =
+            format!("{cause}; {} of {written} blocks are lost with their events", self.missing_blocks);
         (self.missing_blocks > 0).then_some(Problem { path, message })
     }
 }

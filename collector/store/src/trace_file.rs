@@ -87,8 +87,13 @@ impl TraceFile {
         self.extents.iter().map_while(OnceLock::get)
     }
 
-    fn acquire(&self, bytes: Option<usize>, acquire: fn(&AtomicU32) -> bool) -> impl Iterator<Item = Slot<'_>> {
-        let extents = self.mapped().filter(move |(extent, _)| bytes.is_none_or(|bytes| bytes == extent.slot_bytes));
+    fn acquire(
+        &self,
+        bytes: Option<usize>,
+        acquire: fn(&AtomicU32) -> bool,
+    ) -> impl Iterator<Item = Slot<'_>> {
+        let extents =
+            self.mapped().filter(move |(extent, _)| bytes.is_none_or(|bytes| bytes == extent.slot_bytes));
         extents.flat_map(move |(extent, map)| {
             (0..extent.slots).filter_map(move |slot| {
                 let start = NonNull::new(map.as_mut_ptr().wrapping_add(slot * extent.slot_bytes))?;
@@ -117,7 +122,8 @@ impl TraceFile {
         let (index, offset) = self.mapped_end();
         let place = self.extents.get(index).ok_or(ErrorKind::OutOfMemory)?;
         let alike = self.mapped().filter(|(extent, _)| extent.slot_bytes == slot_bytes);
-        let extent = Extent { slot_bytes, slots: 1 + alike.map(|(extent, _)| extent.slots).sum::<usize>() / 4 };
+        let extent =
+            Extent { slot_bytes, slots: 1 + alike.map(|(extent, _)| extent.slots).sum::<usize>() / 4 };
         let map = session.spend(extent.bytes() as u64, || {
             let file = disk::open_own(&self.path, &disk::private())?;
             // Mapped first, so that a lack of address space costs no disk space.

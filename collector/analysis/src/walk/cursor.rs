@@ -45,8 +45,10 @@ impl<'a, Label> Cursor<'a, Label> {
     #[cold]
     pub fn abandon(&mut self, cause: &dyn std::fmt::Display) -> Problem {
         self.payload.clear();
-        let (path, sequence) =
-            self.current.map(|block| (block.source.path().to_owned(), block.header.label.sequence)).unwrap_or_default();
+        let (path, sequence) = self
+            .current
+            .map(|block| (block.source.path().to_owned(), block.header.label.sequence))
+            .unwrap_or_default();
         Problem { path, message: format!("block {sequence} is lost with its events: {cause}") }
     }
 }
@@ -62,7 +64,11 @@ impl Domains {
 
     #[inline]
     pub fn name(&self, number: u32) -> Result<&str, Malformed> {
-        if number == 0 { Ok(DEFAULT_DOMAIN) } else { self.0.get(&number).map(String::as_str).ok_or(Malformed) }
+        if number == 0 {
+            Ok(DEFAULT_DOMAIN)
+        } else {
+            self.0.get(&number).map(String::as_str).ok_or(Malformed)
+        }
     }
 }
 

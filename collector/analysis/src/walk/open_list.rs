@@ -53,7 +53,8 @@ impl<T> OpenList<T> {
 
     fn position(&self, id: u64) -> Option<usize> {
         let live = &self.entries[self.first..];
-        let at = if live.first()?.0 == id { 0 } else { live.binary_search_by_key(&id, |entry| entry.0).ok()? };
+        let at =
+            if live.first()?.0 == id { 0 } else { live.binary_search_by_key(&id, |entry| entry.0).ok()? };
         live[at].1.is_some().then_some(self.first + at)
     }
 

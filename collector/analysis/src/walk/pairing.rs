@@ -71,7 +71,8 @@ impl<'a, V: Visitor> Pairing<'a, V> {
         let complete_until = job.processes[self.group.process].complete_until;
         let threads = &job.threads[self.group.threads.clone()];
         let mut cursors: Vec<_> = threads.iter().map(|thread| Cursor::new(&thread.blocks)).collect();
-        let first_turn = |(lane, cursor): (usize, &Cursor<'_, V::Label>)| Some(Reverse((cursor.next_base()?, lane)));
+        let first_turn =
+            |(lane, cursor): (usize, &Cursor<'_, V::Label>)| Some(Reverse((cursor.next_base()?, lane)));
         let mut turns: BinaryHeap<_> = cursors.iter().enumerate().filter_map(first_turn).collect();
 
         self.book.visitor.enter(self.group.process);
@@ -83,7 +84,8 @@ impl<'a, V: Visitor> Pairing<'a, V> {
             current = match self.take_turn(lane, &mut cursors[lane], until, outcome) {
                 Pause::Until(time) => Some(swap_for_earliest(turns.peek_mut(), Reverse((time, lane)))),
                 Pause::Finished => {
-                    self.book.counts(lane).last = Timestamp::of(cursors[lane].decoder.time(), self.wall_offset);
+                    self.book.counts(lane).last =
+                        Timestamp::of(cursors[lane].decoder.time(), self.wall_offset);
                     cursors[lane] = Cursor::new(&[]);
                     turns.pop()
                 }
@@ -101,7 +103,13 @@ impl<'a, V: Visitor> Pairing<'a, V> {
 
     /// Reads one thread's events up to `until`.
     #[inline(always)]
-    fn take_turn(&mut self, lane: usize, cursor: &mut Cursor<'_, V::Label>, until: Nanos, outcome: &mut Outcome) -> Pause {
+    fn take_turn(
+        &mut self,
+        lane: usize,
+        cursor: &mut Cursor<'_, V::Label>,
+        until: Nanos,
+        outcome: &mut Outcome,
+    ) -> Pause {
         loop {
             let problem = match self.read_block(lane, cursor, until) {
                 Ok(Some(time)) => return Pause::Until(time),
@@ -130,7 +138,12 @@ impl<'a, V: Visitor> Pairing<'a, V> {
 
     /// Returns the time of the first event after `until`, or `None` at the end of the block.
     #[inline(always)]
-    fn read_block(&mut self, lane: usize, cursor: &mut Cursor<'_, V::Label>, until: Nanos) -> Result<Option<Nanos>, Malformed> {
+    fn read_block(
+        &mut self,
+        lane: usize,
+        cursor: &mut Cursor<'_, V::Label>,
+        until: Nanos,
+    ) -> Result<Option<Nanos>, Malformed> {
         let (thread, wall_offset) = (ThreadId((self.group.threads.start + lane) as u32), self.wall_offset);
         let stamp = |time| Timestamp::of(time, wall_offset);
         let mut decoder = cursor.decoder;
@@ -146,7 +159,12 @@ impl<'a, V: Visitor> Pairing<'a, V> {
             }
             match record {
                 Record::Start { time, message, id } => {
-                    self.book.start(lane, stamp(time), id, cursor.labels.get(message).ok_or(Malformed)?.as_ref());
+                    self.book.start(
+                        lane,
+                        stamp(time),
+                        id,
+                        cursor.labels.get(message).ok_or(Malformed)?.as_ref(),
+                    );
                 }
                 Record::End { time, low_id } => self.book.end(lane, stamp(time), low_id),
                 Record::Mark { time, message } => {
@@ -178,8 +196,12 @@ impl<'a, V: Visitor> Pairing<'a, V> {
     fn label(&mut self, thread: ThreadId, domain: &str, message: &Message<'_>) -> Option<V::Label> {
         let (filter, text) = (self.walk.filter, text(if self.reads_names { message.text } else { &[] }));
         let stream = Some(message.stream).filter(|&stream| stream != 0);
-        let is_selected = filter.admits_thread(self.walk.job, thread) && filter.admits_domain(domain) && filter.admits_name(&text);
-        is_selected.then(|| self.book.visitor.label(thread, &Name { domain, text: &text, stream, is_cut: message.is_cut }))
+        let is_selected = filter.admits_thread(self.walk.job, thread)
+            && filter.admits_domain(domain)
+            && filter.admits_name(&text);
+        is_selected.then(|| {
+            self.book.visitor.label(thread, &Name { domain, text: &text, stream, is_cut: message.is_cut })
+        })
     }
 }
 

@@ -9,7 +9,8 @@ use crate::{Filter, ThreadId, Timestamp};
 
 const RANGES_PER_CHUNK: usize = 8192;
 const EXCLUDED: u8 = 4;
-const PLACEMENTS: [Placement; 4] = [Placement::Nested, Placement::Crossing, Placement::Foreign, Placement::Unfinished];
+const PLACEMENTS: [Placement; 4] =
+    [Placement::Nested, Placement::Crossing, Placement::Foreign, Placement::Unfinished];
 
 /// Four bits for each range of a thread, in order of their starts. The usual range, nested and selected, is 0
 /// and takes no room, and neither does a long run of any other kind.
@@ -93,7 +94,9 @@ impl Visitor for Survey {
             Placement::Crossing
         };
         let is_selected = start <= self.span.1
-            && range.end.is_none_or(|(end, _)| end >= self.span.0 && end.since(start) >= self.min_duration_ns);
+            && range
+                .end
+                .is_none_or(|(end, _)| end >= self.span.0 && end.since(start) >= self.min_duration_ns);
         let fate = placement as u8 | if is_selected { 0 } else { EXCLUDED };
         if fate != 0 {
             thread.fates.set(number, fate);
@@ -102,7 +105,12 @@ impl Visitor for Survey {
 }
 
 /// `None` if the scope is one thread and that thread cannot be paired alone.
-fn survey(walk: &Walk<'_>, process: usize, threads: std::ops::Range<usize>, scope: Scope<'_>) -> Option<Group> {
+fn survey(
+    walk: &Walk<'_>,
+    process: usize,
+    threads: std::ops::Range<usize>,
+    scope: Scope<'_>,
+) -> Option<Group> {
     let mut survey = Survey {
         first_thread: threads.start,
         threads: threads.clone().map(|_| ThreadSurvey::default()).collect(),
@@ -111,10 +119,12 @@ fn survey(walk: &Walk<'_>, process: usize, threads: std::ops::Range<usize>, scop
     };
     let mut group = Group { process, threads, fates: Vec::new() };
     let everything = Walk { filter: &Filter::default(), ..*walk };
-    Pairing::new(&everything, &group, scope, &mut survey).without_names().run(&mut Outcome::default()).then(|| {
-        group.fates = survey.threads.into_iter().map(|thread| thread.fates).collect();
-        group
-    })
+    Pairing::new(&everything, &group, scope, &mut survey).without_names().run(&mut Outcome::default()).then(
+        || {
+            group.fates = survey.threads.into_iter().map(|thread| thread.fates).collect();
+            group
+        },
+    )
 }
 
 /// Surveys a process's threads together.
@@ -127,15 +137,18 @@ pub(super) fn whole_group(walk: &Walk<'_>, process: usize) -> Group {
 pub(super) fn split_groups(walk: &Walk<'_>, processes: &[usize]) -> Vec<Group> {
     let job = walk.job;
     let is_entangled: Vec<_> = job.processes.iter().map(|_| AtomicBool::new(false)).collect();
-    let threads: Vec<_> = processes.iter().flat_map(|&process| job.processes[process].threads.clone()).collect();
+    let threads: Vec<_> =
+        processes.iter().flat_map(|&process| job.processes[process].threads.clone()).collect();
     let alone = |groups: &mut Vec<Group>, &thread: &usize| {
         let process = job.threads[thread].process;
         let is_only_thread = job.processes[process].threads.len() == 1;
         let scope = if is_only_thread { Scope::Complete } else { Scope::Alone(&is_entangled[process]) };
         groups.extend(survey(walk, process, thread..thread + 1, scope));
     };
-    let mut groups: Vec<_> =
-        workers::run(&threads, |&thread| job.threads[thread].bytes(), Vec::new, alone).into_iter().flatten().collect();
+    let mut groups: Vec<_> = workers::run(&threads, |&thread| job.threads[thread].bytes(), Vec::new, alone)
+        .into_iter()
+        .flatten()
+        .collect();
 
     let is_entangled = |process: usize| is_entangled[process].load(Ordering::Relaxed);
     groups.retain(|group| !is_entangled(group.process));

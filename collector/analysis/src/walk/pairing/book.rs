@@ -96,7 +96,8 @@ impl<'a, V: Visitor> Book<'a, V> {
         }
         let thread = self.thread(lane);
         let state = &mut self.lanes[lane];
-        let (placement, is_selected) = state.fates.map_or((Placement::Nested, true), |fates| fates.get(state.started));
+        let (placement, is_selected) =
+            state.fates.map_or((Placement::Nested, true), |fates| fates.get(state.started));
         // No id has a low half of 0, so a stretch ends there.
         (state.started, state.next_id) = (state.started + 1, id.wrapping_add(1));
         let start = Start { thread, time, id, placement };
@@ -174,7 +175,9 @@ impl<'a, V: Visitor> Book<'a, V> {
     fn match_early_end(&mut self, lane: usize, time: Timestamp, id: u64) {
         self.early_ends.retain(|&(_, end, _)| time.since(end) <= MAX_SKEW_NS);
         let matches = |&(low_id, _, ender): &(u32, Timestamp, usize)| low_id == id as u32 && ender != lane;
-        if let Some((.., ender)) = self.early_ends.iter().position(matches).and_then(|at| self.early_ends.remove(at)) {
+        if let Some((.., ender)) =
+            self.early_ends.iter().position(matches).and_then(|at| self.early_ends.remove(at))
+        {
             self.lanes[ender].counts.unmatched_ends -= 1;
             self.try_end(lane, id, time, ender);
         }
@@ -202,7 +205,9 @@ impl<'a, V: Visitor> Book<'a, V> {
     /// Reports what is still open as unfinished.
     pub fn finish(&mut self, outcome: &mut Outcome) {
         for lane in 0..self.lanes.len() {
-            while let Some((id, entry)) = self.lanes[lane].others.pop().or_else(|| self.lanes[lane].local.pop()) {
+            while let Some((id, entry)) =
+                self.lanes[lane].others.pop().or_else(|| self.lanes[lane].local.pop())
+            {
                 self.close(lane, id, entry, None);
             }
             outcome.threads.insert(self.thread(lane), self.lanes[lane].counts);
