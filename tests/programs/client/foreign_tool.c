@@ -88,6 +88,8 @@ static void permissions(Word domain, Word batch) {
 }
 
 #ifdef AS_COLLECTOR
+int mstxCollectorBegin(const char *folder) { return SAY("begin\n"), !folder; }
+void mstxCollectorEnd(void) { SAY("finish\n"); }
 void mstxCollectorPause(void) { SAY("pause\n"); }
 void mstxCollectorResume(void) { SAY("resume\n"); }
 void mstxCollectorCountDropped(Word count) { SAY("dropped " X "\n", count); }
