@@ -1,5 +1,22 @@
-//! Writes a job in the formats of other tools, one module for each.
+//! Writes a job in the formats of other tools, one module for each and one line in [`FORMATS`].
+//!
+//! Exports stream: their memory depends on how many ranges are open, not on how many there were. An output
+//! appears whole or not at all, and a name stays text in whatever reads it.
 
 #![forbid(unsafe_code)]
 
-pub mod jsonl;
+mod cell;
+mod csv;
+mod digits;
+mod export;
+mod format;
+mod json;
+mod jsonl;
+mod lines;
+mod output;
+mod sink;
+
+pub use cell::push_csv_cell;
+pub use export::Export;
+pub use format::{FORMATS, Format, Written};
+pub use output::{Output, write_output};

@@ -1,0 +1,27 @@
+//! CSV: one row for each mark and range.
+
+use std::io::{self, Write};
+
+use mstx_analysis::Outcome;
+
+use crate::lines::{self, CSV_HEADER, Dialect, Separators};
+use crate::{Export, Output};
+
+struct Csv;
+
+impl Dialect for Csv {
+    const MARK: &str = "mark";
+    const RANGE: &str = "range";
+    const BEFORE: Separators = Separators::COMMAS;
+    const NULL: &str = "";
+    const END: &str = "\n";
+
+    fn push_text(row: &mut Vec<u8>, text: &str) {
+        crate::push_csv_cell(row, text);
+    }
+}
+
+pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
+    output.write_all(CSV_HEADER.as_bytes())?;
+    lines::write::<Csv>(export, output)
+}

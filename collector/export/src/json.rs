@@ -1,0 +1,13 @@
+//! Text as a JSON string.
+
+/// Appends `text` in quotes.
+pub(crate) fn push_json_string(bytes: &mut Vec<u8>, text: &str) {
+    // Most names need no escape, and this scan vectorises where the serialiser's does not.
+    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        serde_json::to_writer(bytes, text).expect("a string serialises into memory");
+    } else {
+        bytes.push(b'"');
+        bytes.extend_from_slice(text.as_bytes());
+        bytes.push(b'"');
+    }
+}
