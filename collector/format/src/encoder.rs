@@ -21,8 +21,8 @@ pub struct BlockFull;
 #[derive(Zeroable)]
 #[repr(C)]
 pub struct Encoder {
-    length: usize,
-    sum: u32,
+    /// A [`Commit`] as one number, so that one addition extends it.
+    commit: u64,
     time: Nanos,
     next_id: u64,
     domains: [u32; REMEMBERED_DOMAINS],
@@ -41,7 +41,7 @@ impl Encoder {
 
     /// Starts an empty block.
     pub fn begin(&mut self, label: &BlockLabel) {
-        (self.length, self.sum, self.time, self.next_id) = (0, label.sequence as u32, label.base, 0);
+        (self.commit, self.time, self.next_id) = (label.sequence << 32, label.base, 0);
         self.domains.fill(0);
         self.messages.clear();
     }
@@ -49,13 +49,64 @@ impl Encoder {
     /// Covers every record so far.
     #[inline(always)]
     pub fn commit(&self) -> Commit {
-        Commit { words: self.length as u32, sum: self.sum }
+        bytemuck::cast(self.commit)
+    }
+
+    #[inline(always)]
+    fn length(&self) -> usize {
+        self.commit as u32 as usize
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, words: usize, sum: u32) {
+        self.commit = self.commit.wrapping_add(u64::from(sum) << 32).wrapping_add(words as u64);
     }
 
     /// The time of the last event.
     #[inline(always)]
     pub fn time(&self) -> Nanos {
         self.time
+    }
+
+    /// The usual case of [`named`](Self::named), in few instructions and with no call: a short message that the
+    /// block has defined, soon after the last event. Otherwise it writes nothing and returns `None`.
+    #[inline(always)]
+    pub fn try_named(
+        &mut self,
+        payload: &mut [u32],
+        now: impl FnOnce() -> Option<Nanos>,
+        id: Option<u64>,
+        message: &Message<'_>,
+    ) -> Option<()> {
+        let (index, time) = (self.messages.find_short(payload, message)?, now()?);
+        match id {
+            None => self.try_word(payload, time, kind::MARK, index),
+            Some(id) if id == self.next_id => {
+                self.try_word(payload, time, kind::START, index).map(|()| self.next_id = id.wrapping_add(1))
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// The usual case of [`end`](Self::end), likewise.
+    #[inline(always)]
+    pub fn try_end(&mut self, payload: &mut [u32], time: Nanos, low_id: u32) -> Option<()> {
+        self.try_word(payload, time, kind::END, self.distance_to(low_id)?)
+    }
+
+    #[inline(always)]
+    fn distance_to(&self, low_id: u32) -> Option<u32> {
+        Some((self.next_id as u32).wrapping_sub(low_id)).filter(|&distance| distance < OPERAND_LIMIT)
+    }
+
+    #[inline(always)]
+    fn try_word(&mut self, payload: &mut [u32], time: Nanos, kind: u32, operand: u32) -> Option<()> {
+        let step = Some(time.0.wrapping_sub(self.time.0)).filter(|&step| step < WIDE_LIMIT)?;
+        let word = join(kind, operand, step as u32);
+        *payload.get_mut(self.length())? = word;
+        self.extend(1, word);
+        self.time = time;
+        Some(())
     }
 
     /// Appends a mark, or with an `id` the start of that range.
@@ -84,9 +135,9 @@ impl Encoder {
     /// Appends the end of a range.
     #[inline(always)]
     pub fn end(&mut self, payload: &mut [u32], time: Nanos, low_id: u32) -> Result<(), BlockFull> {
-        match (self.next_id as u32).wrapping_sub(low_id) {
-            distance @ ..OPERAND_LIMIT => self.event(payload, time, kind::END, distance, []),
-            _ => self.event(payload, time, kind::EXTENDED, opcode::FAR_END, [low_id]),
+        match self.distance_to(low_id) {
+            Some(distance) => self.event(payload, time, kind::END, distance, []),
+            None => self.event(payload, time, kind::EXTENDED, opcode::FAR_END, [low_id]),
         }
     }
 
@@ -189,7 +240,7 @@ impl Encoder {
         domain_name: impl FnOnce() -> &'d [u8],
     ) -> Result<u32, BlockFull> {
         self.use_domain(payload, message.domain, domain_name)?;
-        let start = self.length;
+        let start = self.length();
         if message.stream == 0 {
             self.push_text(payload, [message.head(), message.domain], message.text)?;
         } else {
@@ -227,11 +278,10 @@ impl Encoder {
         rest: [u32; N],
     ) -> Result<(), BlockFull> {
         let (first, room) =
-            payload.get_mut(self.length..).and_then(<[u32]>::split_first_mut).ok_or(BlockFull)?;
+            payload.get_mut(self.length()..).and_then(<[u32]>::split_first_mut).ok_or(BlockFull)?;
         *room.first_chunk_mut().ok_or(BlockFull)? = rest;
         *first = head;
-        self.length += 1 + N;
-        self.sum = self.sum.wrapping_add(head).wrapping_add(word_sum(&rest));
+        self.extend(1 + N, head.wrapping_add(word_sum(&rest)));
         Ok(())
     }
 
@@ -242,12 +292,13 @@ impl Encoder {
         head: [u32; N],
         text: &[u8],
     ) -> Result<(), BlockFull> {
-        let end = self.length + N + text.len().div_ceil(4);
-        let (first, room) =
-            payload.get_mut(self.length..end).and_then(<[u32]>::split_first_chunk_mut).ok_or(BlockFull)?;
+        let words = N + text.len().div_ceil(4);
+        let (first, room) = payload
+            .get_mut(self.length()..self.length() + words)
+            .and_then(<[u32]>::split_first_chunk_mut)
+            .ok_or(BlockFull)?;
         *first = head;
-        self.sum = self.sum.wrapping_add(word_sum(&head)).wrapping_add(copy_and_sum(text, room));
-        self.length = end;
+        self.extend(words, word_sum(&head).wrapping_add(copy_and_sum(text, room)));
         Ok(())
     }
 }
@@ -259,27 +310,15 @@ fn keyed(region: RegionKey, by_address: u32, by_handle: u32) -> (u32, u64) {
     }
 }
 
-/// Copies `text` into `room`, padded with zeros, and returns the sum of the words. It sums what it loaded,
-/// since reading the copy back would wait for the stores.
+/// Copies `text` into `room`, padded with zeros, and returns the sum of the words. It sums the source, since
+/// reading the copy back would wait for the stores.
 #[inline(always)]
 fn copy_and_sum(text: &[u8], room: &mut [u32]) -> u32 {
-    let (chunks, tail) = text.as_chunks::<16>();
-    let (chunk_room, tail_room) = room.split_at_mut(chunks.len() * 4);
-    let mut sums = [0u32; 4];
-    for (chunk, place) in chunks.iter().zip(chunk_room.as_chunks_mut::<4>().0) {
-        let words: [u32; 4] = bytemuck::cast(*chunk);
-        *place = words;
-        sums = std::array::from_fn(|lane| sums[lane].wrapping_add(words[lane]));
+    let (words, tail) = text.as_chunks::<4>();
+    let last = tail.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    if let Some(place) = room.last_mut() {
+        *place = 0;
     }
-    let mut rest = match text.last_chunk() {
-        Some(last) => u128::from_le_bytes(*last).unbounded_shr(8 * (16 - tail.len() as u32)),
-        None => tail.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte)),
-    };
-    let mut sum = word_sum(&sums);
-    for place in tail_room.iter_mut().take(4) {
-        *place = rest as u32;
-        sum = sum.wrapping_add(rest as u32);
-        rest >>= 32;
-    }
-    sum
+    bytemuck::cast_slice_mut(room)[..text.len()].copy_from_slice(text);
+    words.iter().fold(last, |sum, word| sum.wrapping_add(u32::from_le_bytes(*word)))
 }

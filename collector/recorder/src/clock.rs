@@ -80,7 +80,13 @@ impl Line {
     #[inline(always)]
     pub fn now(&self) -> Option<Nanos> {
         // Where the counter is not used, reading it may be slow or forbidden.
-        if self.span == 0 { None } else { self.at(Ticks::now()) }
+        if self.span == 0 { None } else { self.now_by_counter() }
+    }
+
+    /// The same, for a caller that knows that the counter is in use.
+    #[inline(always)]
+    pub fn now_by_counter(&self) -> Option<Nanos> {
+        self.at(Ticks::now())
     }
 
     #[inline(always)]

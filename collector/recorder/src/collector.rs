@@ -42,7 +42,11 @@ impl Tool for Collector {
     #[inline(always)]
     fn range_end(&self, _: DomainHandle, RangeId(id): RangeId) {
         if id != 0 {
-            end(id as u32);
+            let low_id = id as u32;
+            if ids::is_dropped(low_id) || threads::record_quickly(End(low_id)).is_none() {
+                end(low_id);
+            }
+            capture::after_end(low_id);
         }
     }
 
@@ -123,19 +127,22 @@ impl Tool for Collector {
 }
 
 #[inline(always)]
-fn named<const IS_START: bool>(handle: DomainHandle, message: Message<'_>, stream: Stream) -> u64 {
-    // The work is out of line so that a paused call returns without saving a register.
-    #[inline(never)]
-    fn record<const IS_START: bool>(message: Message<'_>, stream: Stream, domain: u32) -> u64 {
-        threads::record(Named::<IS_START> { text: message.to_bytes(), domain, stream: stream.0 })
-    }
+fn named<const IS_START: bool>(handle: DomainHandle, message: Message<'_>, Stream(stream): Stream) -> u64 {
     let domain = Domain::of(handle);
-    match window::is_open() {
-        Some(true) if domain.is_on() => record::<IS_START>(message, stream, domain.number),
-        Some(false) => 0,
-        _ if domain.is_filtered() => 0,
-        _ => named_carefully::<IS_START>(domain, message, stream),
+    if window::is_open() && domain.is_on() {
+        let event = Named::<IS_START> { text: message.to_bytes(), domain: domain.number, stream };
+        threads::record_quickly(event)
+            .unwrap_or_else(|| record_named::<IS_START>(event.text, event.domain, stream))
+    } else if window::is_paused() || domain.is_filtered() {
+        0
+    } else {
+        named_carefully::<IS_START>(domain, message, Stream(stream))
     }
+}
+
+#[inline(never)]
+fn record_named<const IS_START: bool>(text: &[u8], domain: u32, stream: u64) -> u64 {
+    threads::record(Named::<IS_START> { text, domain, stream })
 }
 
 #[cold]
@@ -164,7 +171,6 @@ fn end(low_id: u32) {
     } else {
         threads::record(End(low_id));
     }
-    capture::after_end(low_id);
 }
 
 enum Verdict {
@@ -197,16 +203,18 @@ fn judge(domain: Domain) -> Verdict {
 
 #[inline(always)]
 fn admits(domain: Domain) -> bool {
-    match window::is_open() {
-        Some(true) if domain.is_on() => true,
-        Some(false) => false,
-        _ => !domain.is_filtered() && matches!(judge(domain), Verdict::Record),
-    }
+    (window::is_open() && domain.is_on())
+        || (!window::is_paused() && !domain.is_filtered() && matches!(judge(domain), Verdict::Record))
 }
 
 #[inline(always)]
 fn record_memory(domain: Domain, event: MemoryEvent) -> u64 {
-    threads::record(Memory { domain: domain.number, event })
+    #[inline(never)]
+    fn record(event: Memory) -> u64 {
+        threads::record(event)
+    }
+    let event = Memory { domain: domain.number, event };
+    threads::record_quickly(event).unwrap_or_else(|| record(event))
 }
 
 /// Programs get a handle whether or not their call was recorded.

@@ -19,6 +19,8 @@ const BUCKET_COUNT: usize = 1 << 16;
 
 const EXISTS: u8 = 1;
 const IS_FILTERED: u8 = 2;
+/// Neither filtered nor destroyed: one bit, so that a call tests it in one instruction.
+const IS_ON: u8 = 16;
 const IS_DESTROYED: u8 = 4;
 const IS_FRAMEWORK: u8 = 8;
 
@@ -27,6 +29,10 @@ static ENTRIES: [AtomicPtr<Entry>; MAX_DOMAINS] = [const { AtomicPtr::new(null_m
 static BUCKETS: [AtomicPtr<Entry>; BUCKET_COUNT] = [const { AtomicPtr::new(null_mut()) }; BUCKET_COUNT];
 static LAST_NUMBER: AtomicU32 = AtomicU32::new(0);
 static ARENA: Arena<16> = Arena::new(false);
+
+fn switched(state: u8) -> u8 {
+    if state & (IS_FILTERED | IS_DESTROYED) == 0 { state | IS_ON } else { state & !IS_ON }
+}
 
 struct Entry {
     next: AtomicPtr<Entry>,
@@ -56,7 +62,7 @@ impl Domain {
 
     #[inline(always)]
     pub fn is_on(self) -> bool {
-        self.state & !IS_FRAMEWORK == EXISTS
+        self.state & IS_ON != 0
     }
 
     #[inline(always)]
@@ -87,7 +93,8 @@ impl Domain {
     /// The default domain cannot be destroyed.
     pub fn destroy(self) {
         if self.number != 0 && self.state != 0 {
-            STATES[self.number as usize].fetch_or(IS_DESTROYED, Relaxed);
+            let _ = STATES[self.number as usize]
+                .fetch_update(Relaxed, Relaxed, |state| Some(switched(state | IS_DESTROYED)));
         }
     }
 }
@@ -103,7 +110,7 @@ pub fn handle(number: u32) -> DomainHandle {
 /// Sets up the default domain. Returns whether the filter admits it.
 pub fn start(filter: &DomainFilter) -> bool {
     let is_admitted = filter.admits(DEFAULT_DOMAIN.as_bytes());
-    STATES[0].store(if is_admitted { EXISTS } else { EXISTS | IS_FILTERED }, Release);
+    STATES[0].store(switched(if is_admitted { EXISTS } else { EXISTS | IS_FILTERED }), Release);
     is_admitted
 }
 
@@ -130,7 +137,7 @@ pub fn find(name: &[u8]) -> Option<u32> {
         search(entry(bucket(name)), name).or_else(|| (name == DEFAULT_DOMAIN.as_bytes()).then_some(0))?;
     let state = STATES.get(number as usize)?;
     if state.load(Relaxed) & IS_DESTROYED != 0 {
-        state.fetch_and(!IS_DESTROYED, Relaxed);
+        let _ = state.fetch_update(Relaxed, Relaxed, |state| Some(switched(state & !IS_DESTROYED)));
     }
     Some(number)
 }
@@ -151,7 +158,7 @@ pub fn add(name: &[u8], is_admitted: bool) -> Option<u32> {
     ENTRIES[number as usize].store(place.as_ptr(), Release);
     let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
     let state = EXISTS | flag(!is_admitted, IS_FILTERED) | flag(is_framework_domain(name), IS_FRAMEWORK);
-    STATES[number as usize].store(state, Release);
+    STATES[number as usize].store(switched(state), Release);
     let bucket = bucket(name);
     loop {
         let first = bucket.load(Acquire);

@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 use mstx_format::{BlockFull, Encoder, MemoryEvent, Message, Nanos};
 
+use crate::clock::Line;
 use crate::domains;
 use crate::ids::{self, Run};
 
@@ -24,6 +25,12 @@ pub trait Event: Copy {
 
     /// Returns the id or handle that the caller gets, or 0.
     fn write(self, pen: &mut Pen, payload: &mut [u32], time: Nanos) -> Result<u64, BlockFull>;
+
+    /// The same for the usual case alone. `None` leaves the event to [`write`](Self::write).
+    #[inline(always)]
+    fn try_write(self, pen: &mut Pen, payload: &mut [u32], line: &Line) -> Option<u64> {
+        self.write(pen, payload, line.now_by_counter()?).ok()
+    }
 
     /// The length of the texts that it may have to define.
     fn text_bytes(self) -> usize {
@@ -58,6 +65,17 @@ impl<const IS_START: bool> Event for Named<'_, IS_START> {
         Ok(id.unwrap_or(0))
     }
 
+    #[inline(always)]
+    fn try_write(self, pen: &mut Pen, payload: &mut [u32], line: &Line) -> Option<u64> {
+        let id = if IS_START { Some(pen.range_ids.ready_range_id()?) } else { None };
+        let message = Message { text: self.text, domain: self.domain, stream: self.stream, is_cut: false };
+        pen.encoder.try_named(payload, || line.now_by_counter(), id, &message)?;
+        if IS_START {
+            pen.range_ids.advance();
+        }
+        Some(id.unwrap_or(0))
+    }
+
     fn text_bytes(self) -> usize {
         Message::new(self.text, 0, 0).text.len() + domains::name(self.domain).len()
     }
@@ -77,6 +95,11 @@ impl Event for End {
     #[inline(always)]
     fn write(self, pen: &mut Pen, payload: &mut [u32], time: Nanos) -> Result<u64, BlockFull> {
         pen.encoder.end(payload, time, self.0).map(|()| 0)
+    }
+
+    #[inline(always)]
+    fn try_write(self, pen: &mut Pen, payload: &mut [u32], line: &Line) -> Option<u64> {
+        pen.encoder.try_end(payload, line.now_by_counter()?, self.0).map(|()| 0)
     }
 }
 

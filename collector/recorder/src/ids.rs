@@ -32,6 +32,12 @@ impl Run {
         self.next
     }
 
+    /// The same, unless a new run must be taken.
+    #[inline(always)]
+    pub fn ready_range_id(&self) -> Option<u64> {
+        (self.next != self.end).then_some(self.next)
+    }
+
     #[cold]
     fn take_range_run(&mut self) {
         let mut first = NEXT_RANGE_RUN.fetch_add(RUN, Ordering::Relaxed);

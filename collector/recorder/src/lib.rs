@@ -17,6 +17,7 @@ mod ids;
 mod process;
 mod quiet;
 mod runtime;
+mod shortcut;
 mod threads;
 mod trace;
 mod window;

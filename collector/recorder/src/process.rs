@@ -73,6 +73,10 @@ impl Process {
         trace.or_else(|| publish(&self.trace, known, Trace::new(session)))
     }
 
+    pub fn uses_counter(&self) -> bool {
+        self.calibration.is_some()
+    }
+
     /// Never waits: while another thread draws the next line, this one reads the monotonic clock.
     pub fn read_clock(&self) -> Reading {
         let calibration = self.calibration.as_ref().and_then(|calibration| calibration.try_lock().ok());

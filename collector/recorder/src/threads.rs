@@ -9,9 +9,7 @@ use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{
-    AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence,
-};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence};
 
 use mstx_format::Nanos;
 use mstx_store::host;
@@ -20,6 +18,7 @@ use crate::arena::Arena;
 use crate::event::Event;
 use crate::process::Process;
 use crate::quiet::Quiet;
+use crate::shortcut::{self, SHORTCUTS};
 use crate::writer::Writer;
 
 /// glibc allocates the place for any later key.
@@ -31,6 +30,9 @@ const CACHED_THREADS: usize = 1024;
 const MAX_DEPARTURE_NS: u64 = 1_000_000_000;
 /// In `Thread::tid`: the thread is known to be dead.
 const VACANT: i32 = -1;
+
+const IDLE: usize = 0;
+const BUSY: usize = 1;
 
 static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
@@ -80,8 +82,9 @@ impl Badge {
 /// A writer and its owner. It starts as zeros, and is zeros again in a forked child.
 #[repr(C, align(128))]
 struct Thread {
-    /// Set while the owner uses the writer. Only its own signal handlers and wrappers can find it set.
-    is_busy: AtomicBool,
+    /// [`BUSY`] while the owner uses the writer, which only its own signal handlers and wrappers can see. Else
+    /// its thread pointer if it may come here by the shortcut, or [`IDLE`].
+    door: AtomicUsize,
     writer: UnsafeCell<Writer>,
     next: AtomicPtr<Thread>,
     /// The owner. Changing it takes the writer. 0 means that it is in no list.
@@ -100,17 +103,21 @@ impl Thread {
     /// Runs `work` on the writer, unless this thread is inside it already. Only the owner may call it.
     #[inline(always)]
     fn with<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> Option<T> {
-        if self.is_busy.load(Relaxed) {
-            return None;
-        }
-        // After a panic it stays set, and the thread's later calls are counted as dropped.
-        self.is_busy.store(true, Relaxed);
+        let door = self.door.load(Relaxed);
+        if door == BUSY { None } else { Some(self.enter(door, work)) }
+    }
+
+    /// The caller is the owner, and has found `door`, which is not [`BUSY`].
+    #[inline(always)]
+    fn enter<T>(&self, door: usize, work: impl FnOnce(&mut Writer) -> T) -> T {
+        // After a panic it stays busy, and the thread's later calls are counted as dropped.
+        self.door.store(BUSY, Relaxed);
         compiler_fence(SeqCst);
-        // SAFETY: only the owner gets here, and the flag keeps it from doing so twice. Zeros are a valid writer.
+        // SAFETY: only the owner gets here, and the door keeps it from doing so twice. Zeros are a valid writer.
         let result = work(unsafe { &mut *self.writer.get() });
         compiler_fence(SeqCst);
-        self.is_busy.store(false, Relaxed);
-        Some(result)
+        self.door.store(door, Relaxed);
+        result
     }
 
     fn badge(&self) -> Badge {
@@ -178,7 +185,7 @@ impl Threads {
         })?;
         own.give_to(badge);
         // The last owner may have jumped out of a signal handler that interrupted a call.
-        own.is_busy.store(false, Relaxed);
+        own.door.store(IDLE, Relaxed);
         own.with(Writer::change_owner);
         set_key(own);
         Some(own)
@@ -223,6 +230,7 @@ fn set_key(own: *const Thread) {
 /// Runs as a thread exits. Its later calls find the writer by address.
 unsafe extern "C" fn depart(own: *mut c_void) {
     if let Some(own) = thread(own.cast()) {
+        let _ = own.door.compare_exchange(shortcut::thread_pointer(), IDLE, Relaxed, Relaxed);
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             own.with(|writer| writer.refresh_name(host::now()));
             own.departed_at.store(host::now().0, Release);
@@ -232,6 +240,7 @@ unsafe extern "C" fn depart(own: *mut c_void) {
 
 pub fn forget_current() {
     set_key(ptr::null());
+    SHORTCUTS.clear();
 }
 
 pub fn refresh_name() {
@@ -240,19 +249,45 @@ pub fn refresh_name() {
     }
 }
 
+/// Records the usual event. `None` leaves it to [`record`].
+#[inline(always)]
+pub fn record_quickly(event: impl Event) -> Option<u64> {
+    let (own, door) = by_shortcut()?;
+    own.enter(
+        door,
+        #[inline(always)]
+        |writer| writer.record_quickly(event),
+    )
+}
+
+/// The calling thread and its door, if it has a shortcut and is not busy.
+#[inline(always)]
+fn by_shortcut() -> Option<(&'static Thread, usize)> {
+    let (found, door) = (thread(SHORTCUTS.find().cast())?, shortcut::thread_pointer());
+    (found.door.load(Relaxed) == door).then_some((found, door))
+}
+
 /// Records an event or counts it as dropped, and returns what the caller gets.
 #[inline(always)]
 pub fn record<E: Event>(event: E) -> u64 {
-    keyed()
-        .and_then(|own| own.with(|writer| writer.record(event)))
-        .flatten()
-        .unwrap_or_else(|| record_slowly(event))
+    let Some(own) = by_shortcut().map(|(own, _)| own).or_else(keyed) else { return record_slowly(event) };
+    own.with(
+        #[inline(always)]
+        |writer| writer.record(event),
+    )
+    .flatten()
+    .unwrap_or_else(|| record_slowly(event))
 }
 
 #[cold]
 #[inline(never)]
 fn record_slowly<E: Event>(event: E) -> u64 {
     let Some(process) = Process::current() else { return 0 };
+    // Only a thread whose key is set gets a shortcut, since the key's destructor must close it.
+    if let Some(own) = keyed().filter(|own| process.uses_counter() && own.tid.load(Relaxed) != 0) {
+        let _ = own.door.compare_exchange(IDLE, shortcut::thread_pointer(), Relaxed, Relaxed);
+        SHORTCUTS.set(ptr::from_ref(own).cast());
+    }
     let record = |writer: &mut Writer| {
         let is_keyless = KEY.load(Relaxed) == NO_KEY;
         is_keyless

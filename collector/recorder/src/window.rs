@@ -42,14 +42,16 @@ fn gate_word() -> u32 {
     unsafe { &*GATE.load(Acquire) }.load(Relaxed)
 }
 
-/// Whether calls are plainly recorded, or plainly not. `None` means that [`mode`] must be asked.
+/// Whether calls are plainly recorded. If neither this nor [`is_paused`] holds, [`mode`] must be asked.
 #[inline(always)]
-pub fn is_open() -> Option<bool> {
-    match VIEW.load(Relaxed) ^ u64::from(gate_word()) {
-        0 => Some(true),
-        difference if difference == view(0, Mode::Paused) => Some(false),
-        _ => None,
-    }
+pub fn is_open() -> bool {
+    VIEW.load(Relaxed) == view(gate_word(), Mode::Recording)
+}
+
+/// Whether calls are plainly not recorded.
+#[inline(always)]
+pub fn is_paused() -> bool {
+    VIEW.load(Relaxed) == view(gate_word(), Mode::Paused)
 }
 
 /// Makes calls obey this session's gate.

@@ -33,7 +33,17 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// The usual call. `None` if it needs [`record_slowly`](Self::record_slowly).
+    /// The usual call, which takes about as long as reading the counter, since the processor does both at once.
+    /// `None` if it needs [`record`](Self::record).
+    #[inline(always)]
+    pub fn record_quickly(&mut self, event: impl Event) -> Option<u64> {
+        let slot = self.slot.as_mut()?;
+        let result = event.try_write(&mut self.pen, slot.payload(), &self.line)?;
+        slot.publish(self.pen.encoder.commit());
+        Some(result)
+    }
+
+    /// Any call that fits the line and the block. `None` if it needs [`record_slowly`](Self::record_slowly).
     #[inline(always)]
     pub fn record(&mut self, event: impl Event) -> Option<u64> {
         self.write(event, self.line.now()?)
@@ -63,7 +73,7 @@ impl Writer {
         }
         // With no launcher, this is what closes a timed window.
         trace.session.control().advance(time);
-        if !E::IGNORES_WINDOW && window::is_open() != Some(true) && window::mode() == Mode::Paused {
+        if !E::IGNORES_WINDOW && !window::is_open() && window::mode() == Mode::Paused {
             return 0;
         }
         if time >= self.retry_at {

@@ -1,7 +1,8 @@
 //! The C functions that go in a client's tables.
 //!
 //! Each is generic over the tool's `static`, so the tool's method inlines into it. All of them rely
-//! on the program passing what the C function of the same name accepts.
+//! on the program passing what the C function of the same name accepts. No shim calls another: a closure
+//! with two callers would not be inlined.
 
 use std::ffi::c_char;
 use std::mem;
@@ -28,20 +29,22 @@ fn handle(domain: mstxDomainHandle_t) -> DomainHandle {
 }
 
 pub(super) unsafe extern "C" fn mark<E: Exported>(message: *const c_char, stream: aclrtStream) {
-    // SAFETY: the same contract.
-    unsafe { domain_mark::<E>(globalDomain, message, stream) }
+    // SAFETY: the program passes null or a C string.
+    let message = unsafe { Message::from_ptr(message) };
+    contain(move || E::tool().mark(DomainHandle::DEFAULT, message, Stream(stream as u64)));
 }
 
 pub(super) unsafe extern "C" fn range_start<E: Exported>(
     message: *const c_char,
     stream: aclrtStream,
 ) -> mstxRangeId {
-    // SAFETY: the same contract.
-    unsafe { domain_range_start::<E>(globalDomain, message, stream) }
+    // SAFETY: the program passes null or a C string.
+    let message = unsafe { Message::from_ptr(message) };
+    contain(move || E::tool().range_start(DomainHandle::DEFAULT, message, Stream(stream as u64))).0
 }
 
 pub(super) extern "C" fn range_end<E: Exported>(id: mstxRangeId) {
-    domain_range_end::<E>(globalDomain, id);
+    contain(move || E::tool().range_end(DomainHandle::DEFAULT, RangeId(id)));
 }
 
 pub(super) unsafe extern "C" fn get_tool_id<E: Exported>(id: *mut u64) {
@@ -62,7 +65,6 @@ pub(super) extern "C" fn domain_destroy<E: Exported>(domain: mstxDomainHandle_t)
     contain(|| E::tool().domain_destroy(handle(domain)));
 }
 
-#[inline(always)]
 pub(super) unsafe extern "C" fn domain_mark<E: Exported>(
     domain: mstxDomainHandle_t,
     message: *const c_char,
@@ -73,7 +75,6 @@ pub(super) unsafe extern "C" fn domain_mark<E: Exported>(
     contain(|| E::tool().mark(handle(domain), message, Stream(stream as u64)));
 }
 
-#[inline(always)]
 pub(super) unsafe extern "C" fn domain_range_start<E: Exported>(
     domain: mstxDomainHandle_t,
     message: *const c_char,
@@ -84,7 +85,6 @@ pub(super) unsafe extern "C" fn domain_range_start<E: Exported>(
     contain(|| E::tool().range_start(handle(domain), message, Stream(stream as u64))).0
 }
 
-#[inline(always)]
 pub(super) extern "C" fn domain_range_end<E: Exported>(domain: mstxDomainHandle_t, id: mstxRangeId) {
     contain(|| E::tool().range_end(handle(domain), RangeId(id)));
 }
