@@ -2,13 +2,12 @@
 
 import functools
 import os
-import shlex
 import shutil
 import subprocess
 import sys
 import textwrap
 
-from harness import BUILD_DIR, CACHE, COLLECTOR, ROOT, run
+from harness import BUILD_DIR, CACHE, ROOT, run
 
 # One build of the module serves every Python from 3.10.
 PYTHON = os.environ.get("MSTX_TEST_PYTHON", sys.executable)
@@ -44,21 +43,9 @@ def python_path():
     return package.parent
 
 
-@functools.cache
-def collector_finder():
-    """Stands in for `mstx install-sdk --print-collector`, so that blocks record with the built collector."""
-    script = CACHE / f"finder-{BUILD_DIR.name}" / "mstx"
-    script.parent.mkdir(parents=True, exist_ok=True)
-    script.write_text(
-        f'#!/bin/sh\n[ "$*" = "install-sdk --print-collector" ] && echo {shlex.quote(str(COLLECTOR))}\n'
-    )
-    script.chmod(0o755)
-    return script
-
-
 def python_environment(extra=None):
-    """Finds the package and the collector, and turns on the interpreter's own checks."""
-    path = f"{collector_finder().parent}:{os.environ['PATH']}"
+    """Finds the package and the command, and turns on the interpreter's own checks."""
+    path = f"{BUILD_DIR}:{os.environ['PATH']}"
     return {"PYTHONPATH": python_path(), "PATH": path, "PYTHONDEVMODE": 1} | (extra or {})
 
 

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from foreign import foreign_tool
-from harness import CLIENT_LIBRARY, COLLECTOR, EXAMPLES, PROGRAMS, Recording, compile, run
-from languages import PYTHON, collector_finder, python_environment, run_python, rust_example
+from harness import CLIENT_LIBRARY, COLLECTOR, EXAMPLES, MSTX, PROGRAMS, Recording, compile, run
+from languages import PYTHON, python_environment, run_python, rust_example
 
 pytestmark = pytest.mark.native
 
@@ -196,4 +196,4 @@ def test_a_block_that_cannot_record_says_why(tmp_path):
         with mstx.collect() as session:
             raises(RuntimeError, "in use", session.__enter__)
     """
-    run_python(code, collector_finder(), cwd=tmp_path, env={"PATH": tmp_path})
+    run_python(code, MSTX, cwd=tmp_path, env={"PATH": tmp_path})

@@ -2,6 +2,7 @@
 
 mod collect;
 mod export;
+mod install_sdk;
 
 use std::process::ExitCode;
 
@@ -11,6 +12,8 @@ pub enum Command {
     Collect(collect::Args),
     /// Write a trace in another tool's format
     Export(export::Args),
+    /// Install the C and C++ headers, the libraries, and their CMake and pkg-config files
+    InstallSdk(install_sdk::Args),
 }
 
 impl Command {
@@ -18,6 +21,7 @@ impl Command {
         match self {
             Self::Collect(args) => collect::run(args),
             Self::Export(args) => export::run(args),
+            Self::InstallSdk(args) => install_sdk::run(args),
         }
     }
 }
