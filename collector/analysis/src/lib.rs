@@ -10,6 +10,7 @@ mod counter;
 mod discovery;
 mod filter;
 mod job;
+pub mod memory;
 mod process;
 mod time;
 mod walk;

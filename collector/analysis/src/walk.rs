@@ -6,12 +6,12 @@
 //! threads of any other process are merged by time.
 
 mod cursor;
-mod open_list;
+pub(crate) mod open_list;
 mod outcome;
 mod pairing;
 mod survey;
 mod visitor;
-mod workers;
+pub(crate) mod workers;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

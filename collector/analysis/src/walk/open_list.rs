@@ -2,7 +2,7 @@
 
 /// Entries in order of increasing id. Removing the newest or the oldest takes constant time, and any other a
 /// binary search: it leaves a hole, and holes are swept once they outnumber the entries.
-pub(super) struct OpenList<T> {
+pub(crate) struct OpenList<T> {
     /// Neither the last one nor the one at `first` is a hole.
     entries: Vec<(u64, Option<T>)>,
     first: usize,
@@ -42,6 +42,10 @@ impl<T> OpenList<T> {
             self.trim();
         }
         Some((id, value?))
+    }
+
+    pub fn newest_first(&self) -> impl Iterator<Item = (u64, &T)> {
+        self.entries[self.first..].iter().rev().filter_map(|(id, value)| Some((*id, value.as_ref()?)))
     }
 
     fn trim(&mut self) {

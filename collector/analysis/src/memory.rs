@@ -1,0 +1,133 @@
+//! Memory pools: their peaks, leaks and misuse, each tied to the ranges that were open.
+//!
+//! A process's operations are replayed once, in memory that depends on how many regions are live. A process
+//! with bad frees is replayed again, remembering the history of only those addresses. No error is raised that a
+//! gap in the trace, or the disagreement of two threads' clocks, could explain.
+//!
+//! Of a [`Filter`], processes and domains select pools, and the time span limits peaks and counters. Threads,
+//! names and the span select findings and regions; a name may be that of any open range.
+
+mod blind_spots;
+mod extents;
+mod findings;
+mod growth;
+mod history;
+mod ledger;
+mod live;
+mod pool;
+mod results;
+mod sequencer;
+mod series;
+mod sites;
+mod tracker;
+
+pub use results::{
+    Bin, Call, Finding, FindingKind, Fragmentation, Growth, Holder, MemoryReport, Pool, Region, Severity,
+    Unchecked,
+};
+
+use blind_spots::BlindSpots;
+use history::History;
+use ledger::{Ledger, RegionSink};
+use tracker::Tracker;
+
+use crate::walk::workers;
+use crate::{CounterTrack, Filter, Outcome, Unit, Walk};
+
+/// Replays every pool, with processes in parallel.
+pub fn analyze(walk: &Walk<'_>) -> (MemoryReport, Outcome) {
+    gather(walk, |process| {
+        let mut history = History::default();
+        let first = replay(walk, process, false, &mut history, None);
+        let is_damaged = first.1.threads.values().any(|thread| thread.damaged_blocks > 0);
+        if history.close() || is_damaged {
+            replay(walk, process, is_damaged, &mut history, None)
+        } else {
+            first
+        }
+    })
+}
+
+/// Each pool's allocated and reserved bytes over time, for timelines. It explains no findings, and so reads
+/// the trace once.
+pub fn counter_tracks(walk: &Walk<'_>) -> Vec<CounterTrack> {
+    gather(walk, |process| replay(walk, process, false, &mut History::default(), None)).0.counter_tracks()
+}
+
+/// Passes on every region, process by process: each as it is freed, and at last those that never were. The
+/// first error stops the walk.
+pub fn regions<E>(
+    walk: &Walk<'_>,
+    mut accept: impl FnMut(&Region<'_>) -> Result<(), E>,
+) -> Result<Outcome, E> {
+    let mut outcomes = Vec::new();
+    for process in selected(walk) {
+        let mut result = Ok(());
+        let mut sink = |region: &Region<'_>| {
+            result = accept(region);
+            result.is_ok()
+        };
+        outcomes.push(replay(walk, process, false, &mut History::default(), Some(&mut sink)).1);
+        result?;
+    }
+    Ok(outcomes.into_iter().collect())
+}
+
+impl MemoryReport {
+    /// The counters of all its pools.
+    pub fn counter_tracks(&self) -> Vec<CounterTrack> {
+        self.pools.iter().flat_map(Pool::counter_tracks).collect()
+    }
+}
+
+impl Pool {
+    /// Its allocated bytes and, if it had a heap, its reserved bytes.
+    pub fn counter_tracks(&self) -> impl Iterator<Item = CounterTrack> {
+        let series = [("allocated", &self.allocated), ("reserved", &self.reserved)];
+        series.into_iter().filter(|(_, points)| !points.is_empty()).map(|(quantity, points)| CounterTrack {
+            process: Some(self.process_index),
+            name: format!("{} {quantity} (device {})", self.domain, self.device),
+            unit: Unit::Bytes,
+            points: points.iter().map(|&(time, bytes)| (time, bytes as f64)).collect(),
+        })
+    }
+}
+
+fn selected(walk: &Walk<'_>) -> Vec<usize> {
+    (0..walk.job.processes.len()).filter(|&process| walk.filter.admits_process(walk.job, process)).collect()
+}
+
+fn gather(
+    walk: &Walk<'_>,
+    analyze: impl Fn(usize) -> (MemoryReport, Outcome) + Sync,
+) -> (MemoryReport, Outcome) {
+    let job = walk.job;
+    let bytes = |&process: &usize| job.threads_of(process).map(|thread| job.thread(thread).bytes()).sum();
+    let work = |parts: &mut Vec<_>, &process: &usize| parts.push((process, analyze(process)));
+    let mut parts: Vec<_> =
+        workers::run(&selected(walk), bytes, Vec::new, work).into_iter().flatten().collect();
+    parts.sort_by_key(|&(process, _)| process);
+    let (mut whole, mut outcomes) = (MemoryReport::default(), Vec::new());
+    for (_, (part, outcome)) in parts {
+        whole.pools.extend(part.pools);
+        whole.findings.extend(part.findings);
+        whole.unchecked.extend(part.unchecked);
+        outcomes.push(outcome);
+    }
+    whole.findings.sort_by_key(|finding| finding.severity);
+    (whole, outcomes.into_iter().collect())
+}
+
+fn replay<'a>(
+    walk: &Walk<'a>,
+    process: usize,
+    is_damaged: bool,
+    history: &'a mut History,
+    sink: Option<RegionSink<'a>>,
+) -> (MemoryReport, Outcome) {
+    let blind_spots = BlindSpots::new(&walk.job.processes[process], is_damaged);
+    let mut tracker = Tracker::new(Ledger::new(walk, process, blind_spots, history, sink));
+    // A region's stack holds ranges of every domain and name.
+    let outcome = Walk { filter: &Filter::default(), ..*walk }.in_order([process], &mut tracker);
+    (tracker.finish(), outcome)
+}

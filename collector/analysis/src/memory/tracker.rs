@@ -1,0 +1,103 @@
+//! The visitor that turns a process's events into operations with their sites, and finds its steps.
+
+use std::rc::Rc;
+
+use super::MemoryReport;
+use super::ledger::{Ledger, Operation};
+use super::sequencer::Sequencer;
+use super::sites::{RangeName, Stack};
+use crate::{MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
+
+/// Operations are applied this many at a time, so that the regions of all can be fetched together.
+const BATCH: usize = 64;
+
+pub(super) struct Tracker<'a> {
+    ledger: Ledger<'a>,
+    sequencer: Sequencer,
+    batch: Vec<Operation>,
+    first_thread: usize,
+    stacks: Vec<Stack>,
+    /// The family of the first step to end. Others would count the same steps again.
+    step_family: Option<u64>,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(ledger: Ledger<'a>) -> Self {
+        let threads = ledger.process().threads.clone();
+        Self {
+            ledger,
+            sequencer: Sequencer::default(),
+            batch: Vec::new(),
+            first_thread: threads.start,
+            stacks: threads.map(|_| Stack::default()).collect(),
+            step_family: None,
+        }
+    }
+
+    #[inline(always)]
+    fn stack(&mut self, thread: ThreadId) -> &mut Stack {
+        &mut self.stacks[thread.index() - self.first_thread]
+    }
+
+    #[inline(never)]
+    fn flush(&mut self) {
+        self.ledger.fetch(&self.batch);
+        for operation in self.batch.drain(..) {
+            self.sequencer.push(operation, &mut self.ledger);
+        }
+    }
+
+    fn end_step(&mut self, name: &RangeName, time: Timestamp) {
+        if *self.step_family.get_or_insert(name.keys().family) == name.keys().family {
+            self.flush();
+            self.sequencer.expire(time, &mut self.ledger);
+            self.ledger.end_step(time);
+        }
+    }
+
+    pub fn finish(mut self) -> MemoryReport {
+        self.flush();
+        self.sequencer.expire(Timestamp(u64::MAX), &mut self.ledger);
+        self.ledger.close()
+    }
+}
+
+impl Visitor for Tracker<'_> {
+    type Label = Rc<RangeName>;
+    type Open = ();
+    const NEEDS_FORESIGHT: bool = false;
+
+    fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Rc<RangeName> {
+        Rc::new(RangeName::new(name.text))
+    }
+
+    #[inline(always)]
+    fn start(&mut self, start: &Start, name: &Rc<RangeName>) {
+        self.stack(start.thread).start(start.id, name.clone());
+    }
+
+    #[inline(always)]
+    fn end(&mut self, range: &Range, (): ()) {
+        if let Some(name) = self.stack(range.start.thread).end(range.start.id)
+            && name.is_step
+            && let Some((time, _)) = range.end
+        {
+            self.end_step(&name, time);
+        }
+    }
+
+    #[inline(always)]
+    fn memory(&mut self, thread: ThreadId, time: Timestamp, domain: &str, event: &MemoryEvent) {
+        if let Some(domain) = self.ledger.domain_index(domain) {
+            let site = self.stack(thread).site(thread, time);
+            self.batch.push(Operation { domain, event: *event, site });
+            if self.batch.len() == BATCH {
+                self.flush();
+            }
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.ledger.is_stopped()
+    }
+}
