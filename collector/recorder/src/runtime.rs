@@ -177,8 +177,10 @@ pub struct Cause<'a>(pub &'a io::Error);
 
 impl fmt::Display for Cause<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}", self.0.kind())?;
-        self.0.raw_os_error().map_or(Ok(()), |errno| write!(formatter, " (errno {errno})"))
+        match self.0.raw_os_error() {
+            Some(errno) => write!(formatter, "{} (errno {errno})", self.0.kind()),
+            None => self.0.fmt(formatter),
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
-use std::ptr::{self, null_mut};
+use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence};
 
@@ -25,7 +25,9 @@ use crate::writer::Writer;
 const PREALLOCATED_KEYS: libc::pthread_key_t = 32;
 /// glibc answers null for it.
 const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
-const CACHED_THREADS: usize = 1024;
+const CACHED_THREADS: usize = 4096;
+/// With no key, each new thread pays for asking the kernel about this many others, on average.
+const CHECKS_PER_JOIN: usize = 16;
 /// A call with a departed thread's address and id, but later than this, comes from a new thread.
 const MAX_DEPARTURE_NS: u64 = 1_000_000_000;
 /// In `Thread::tid`: the thread is known to be dead.
@@ -139,14 +141,21 @@ impl Thread {
 /// All of a process's writers.
 pub struct Threads {
     first: AtomicPtr<Thread>,
-    by_address: [AtomicPtr<Thread>; CACHED_THREADS],
+    /// Boxed, or it would be built on the caller's stack, which may be a signal handler's.
+    by_address: Box<[AtomicPtr<Thread>]>,
+    /// With no key: the threads that may join before all writers are checked for a dead owner again.
+    joins_until_sweep: AtomicUsize,
     arena: Arena<{ align_of::<Thread>() }>,
 }
 
 impl Threads {
     pub fn new() -> Self {
-        let by_address = [const { AtomicPtr::new(null_mut()) }; CACHED_THREADS];
-        Self { first: AtomicPtr::default(), by_address, arena: Arena::new(true) }
+        Self {
+            first: AtomicPtr::default(),
+            by_address: (0..CACHED_THREADS).map(|_| AtomicPtr::default()).collect(),
+            joins_until_sweep: AtomicUsize::new(0),
+            arena: Arena::new(true),
+        }
     }
 
     fn all(&self) -> impl Iterator<Item = &'static Thread> {
@@ -191,13 +200,21 @@ impl Threads {
         Some(own)
     }
 
-    /// Frees the writers of dead threads, all of them, before a later thread can have the same address and id.
+    /// With no key, no destructor says which threads have left.
+    fn is_sweep_due(&self) -> bool {
+        let count_down =
+            |left: usize| left.checked_sub(1).or_else(|| Some(self.all().count() / CHECKS_PER_JOIN));
+        KEY.load(Relaxed) == NO_KEY
+            && self.joins_until_sweep.fetch_update(Relaxed, Relaxed, count_down) == Ok(0)
+    }
+
+    /// Frees the writers of dead threads, before a later thread can have the same address and id.
     fn vacate_dead(&self, badge: Badge, own_tid: i32) {
-        let (has_key, pid) = (KEY.load(Relaxed) != NO_KEY, rustix::process::getpid().as_raw_pid());
+        let (suspects_all, pid) = (self.is_sweep_due(), rustix::process::getpid().as_raw_pid());
         for old in self.all() {
             let tid = old.tid.load(Acquire);
             let is_suspect =
-                !has_key || old.departed_at.load(Acquire) != 0 || old.badge().address == badge.address;
+                suspects_all || old.departed_at.load(Acquire) != 0 || old.badge().address == badge.address;
             let is_gone = || {
                 // SAFETY: signal 0 only asks whether the thread exists.
                 let result = unsafe { libc::syscall(libc::SYS_tgkill, pid, tid, 0) };
@@ -227,10 +244,12 @@ fn set_key(own: *const Thread) {
     unsafe { libc::pthread_setspecific(KEY.load(Relaxed), own.cast()) };
 }
 
-/// Runs as a thread exits. Its later calls find the writer by address.
+/// Runs as a thread exits. Setting the key again serves the other destructors, however long they take. libc
+/// clears it after its last round of them, and calls later still find the writer by address.
 unsafe extern "C" fn depart(own: *mut c_void) {
     if let Some(own) = thread(own.cast()) {
         let _ = own.door.compare_exchange(shortcut::thread_pointer(), IDLE, Relaxed, Relaxed);
+        set_key(own);
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             own.with(|writer| writer.refresh_name(host::now()));
             own.departed_at.store(host::now().0, Release);

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use mstx_format::{
@@ -24,9 +24,10 @@ const KEPT_OVERHEAD_BYTES: u64 = 128;
 
 /// The counts and the bytes of a carry file. A process has none until a segment is deleted.
 pub(crate) fn read(path: &Path, nonce: u64) -> io::Result<(Eviction, Vec<u8>)> {
-    let bytes = match std::fs::read(path) {
+    let mut bytes = Vec::new();
+    match disk::open_to_read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Default::default()),
-        bytes => bytes?,
+        file => file?.read_to_end(&mut bytes)?,
     };
     let eviction = bytes.get(..START as usize).map(bytemuck::pod_read_unaligned::<Eviction>);
     let eviction = eviction.filter(|eviction| eviction.sealed(nonce) == *eviction);

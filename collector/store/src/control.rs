@@ -70,8 +70,10 @@ struct Page {
     gate: AtomicU32,
     has_launcher: AtomicU32,
     wall_offset: AtomicI64,
+    /// The complement of `wall_offset`, which shows damage to it and a page of zeros.
+    wall_offset_check: AtomicI64,
     /// Every call reads the gate, so what changes often stays two cache lines away from it.
-    _apart: [u64; 14],
+    _apart: [u64; 13],
     counts: SessionCounts,
     changed_at: AtomicU64,
     is_scheduled: AtomicU64,
@@ -95,7 +97,7 @@ impl Control {
             // Only the unused end is written, since another process may be using the rest already.
             disk::fill_end(&file, FILE_BYTES as u64)?;
         }
-        let control = Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?);
+        let control = Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file).map_err(disk::explain_mapping)?);
         let page = control.page();
         let gate = match settings {
             Settings { start_paused: true, .. } => Gate::Paused,
@@ -103,6 +105,7 @@ impl Control {
             _ => Gate::Recording,
         };
         let _ = page.wall_offset.compare_exchange(0, host::wall_offset(), AcqRel, Acquire);
+        page.wall_offset_check.store(!page.wall_offset.load(Acquire), Release);
         let _ = page.duration_ns.compare_exchange(0, settings.duration_ns.unwrap_or(0), AcqRel, Acquire);
         let _ = page.gate.compare_exchange(0, GateWord(0).then(gate).0, AcqRel, Acquire);
         Ok(control)
@@ -120,10 +123,12 @@ impl Control {
     /// A copy of the counts in any host's file, and that host's offset to wall time.
     pub(crate) fn read(path: &Path) -> io::Result<(SessionCounts, i64)> {
         let mut bytes = [0; size_of::<Page>()];
-        std::fs::File::open(path)?.read_exact_at(&mut bytes, 0)?;
+        disk::open_to_read(path)?.read_exact_at(&mut bytes, 0)?;
         // SAFETY: the sizes are equal, and a `Page` is all integers.
         let page: Page = unsafe { std::mem::transmute(bytes) };
-        Ok((page.counts, page.wall_offset.into_inner()))
+        let wall_offset = page.wall_offset.into_inner();
+        let is_sound = page.wall_offset_check.into_inner() == !wall_offset;
+        is_sound.then_some((page.counts, wall_offset)).ok_or(io::ErrorKind::InvalidData.into())
     }
 
     fn page(&self) -> &Page {

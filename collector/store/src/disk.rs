@@ -36,6 +36,22 @@ pub(crate) fn open_own(path: &Path, options: &OpenOptions) -> io::Result<File> {
     }
 }
 
+/// Opens a file to read, and refuses a FIFO or a device with a trace's name, which could hang the reader.
+pub(crate) fn open_to_read(path: &Path) -> io::Result<File> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+/// The system's words for this are "no such device".
+pub(crate) fn explain_mapping(error: io::Error) -> io::Error {
+    match error.raw_os_error() {
+        Some(libc::ENODEV) => {
+            io::Error::new(ErrorKind::Unsupported, "its file system has no shared mappings")
+        }
+        _ => error,
+    }
+}
+
 /// Fails unless `bytes` more leave the job 5% of the disk or 1 GiB, whichever is less.
 pub fn check_margin(file: &File, bytes: u64) -> io::Result<()> {
     let Ok(disk) = rustix::fs::fstatvfs(file) else { return Ok(()) };

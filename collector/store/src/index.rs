@@ -8,7 +8,11 @@ use std::sync::Arc;
 
 use mstx_format::{BLOCK_HEADER_BYTES, BlockHeader, TRACE_HEADER_BYTES, TraceHeader, state};
 
-const SEARCH_BYTES: usize = 64 * 1024;
+use crate::disk::open_to_read;
+
+/// A search starts small, since messages may be full of markers.
+const FIRST_SEARCH_BYTES: usize = 256;
+const MAX_SEARCH_BYTES: usize = 64 * 1024;
 /// A header that is being rewritten settles within a read or two.
 const LIVE_ATTEMPTS: usize = 100;
 
@@ -35,7 +39,7 @@ impl Source {
     }
 
     pub(crate) fn pinned(path: PathBuf) -> io::Result<Arc<Self>> {
-        Ok(Arc::new(Self { content: Content::Open(File::open(&path)?), path }))
+        Ok(Arc::new(Self { content: Content::Open(open_to_read(&path)?), path }))
     }
 
     pub(crate) fn copied(path: PathBuf, bytes: Vec<u8>) -> Arc<Self> {
@@ -56,7 +60,7 @@ impl Source {
             }
             Content::Open(file) => file,
             Content::Closed => {
-                opened = File::open(&self.path)?;
+                opened = open_to_read(&self.path)?;
                 &opened
             }
         };
@@ -124,11 +128,12 @@ pub(crate) fn scan_drained(
 /// The offset of the next word that could start a block, or `length`.
 fn find_marker(read: &ReadAt<'_>, mut offset: u64, length: u64) -> io::Result<u64> {
     let marker = state::DRAINED.to_le_bytes();
-    let mut window = vec![0; SEARCH_BYTES];
+    let mut window = Vec::new();
     while offset + BLOCK_HEADER_BYTES as u64 <= length {
-        let window = &mut window[..SEARCH_BYTES.min((length - offset) as usize)];
-        read(window, offset)?;
-        if let Some(at) = memchr::memmem::find(window, &marker) {
+        let bytes = (2 * window.len()).clamp(FIRST_SEARCH_BYTES, MAX_SEARCH_BYTES);
+        window.resize(bytes.min((length - offset) as usize), 0);
+        read(&mut window, offset)?;
+        if let Some(at) = memchr::memmem::find(&window, &marker) {
             return Ok(offset + at as u64);
         }
         offset += (window.len() - (marker.len() - 1)) as u64;

@@ -89,6 +89,8 @@ impl<'file> Slot<'file> {
         unsafe { self.label_place().write_volatile(label) };
         self.publish(commit);
         handoff::open(self.state());
+        // Nor new records under the old label: a release store holds back only what comes before it.
+        fence(Ordering::Release);
     }
 
     /// The block as a segment holds it.

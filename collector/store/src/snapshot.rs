@@ -4,13 +4,12 @@
 //! least once, and the sequence number tells copies apart.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use mstx_format::{Counter, Eviction, HeaderError, Nanos, TraceHeader};
 
-use crate::disk::Lock;
+use crate::disk::{Lock, open_to_read};
 use crate::index::{self, Block, Source};
 use crate::names::{self, SessionFile};
 use crate::trace_file::{is_in_use, read_header};
@@ -72,7 +71,7 @@ pub struct FolderSnapshot {
 /// Reads the index of `folder`, or of the process in it whose trace file is called `only`.
 pub fn snapshot(folder: &Path, only: Option<&str>) -> io::Result<FolderSnapshot> {
     let lock =
-        File::open(folder.join(names::LOCK)).ok().map(|file| Lock::take(file, false, LOCK_PATIENCE_MS));
+        open_to_read(&folder.join(names::LOCK)).ok().map(|file| Lock::take(file, false, LOCK_PATIENCE_MS));
     let mut result = FolderSnapshot::default();
     let mut problem = |path: PathBuf, message: String| result.problems.push(Problem { path, message });
 
@@ -150,7 +149,7 @@ fn stem(name: &str) -> &str {
 }
 
 fn read_slots(path: &Path, may_delete: bool, this_boot: &[u8; 40]) -> io::Result<ProcessSnapshot> {
-    let (now, is_running, file) = (host::now(), is_in_use(path), File::open(path)?);
+    let (now, is_running, file) = (host::now(), is_in_use(path), open_to_read(path)?);
     let attempt = |_| read_header(&file).and_then(|header| checked(header).map_err(io::Error::other));
     let header = (1..HEADER_ATTEMPTS).map(attempt).find(Result::is_ok).unwrap_or_else(|| attempt(0))?;
     let mut blocks = Vec::new();
@@ -199,7 +198,7 @@ impl ProcessSnapshot {
             (header.label.thread, header.label.sequence, !is_drained)
         });
         self.blocks.dedup_by_key(|block| block.header.label.sequence);
-        let found = self.blocks.len() as u64 + self.eviction.blocks;
+        let found = self.eviction.blocks.saturating_add(self.blocks.len() as u64);
         let written = self.counter(Counter::Blocks).min(next_block);
         self.missing_blocks = written.saturating_sub(found);
         let path = self.suspects.first().unwrap_or(&self.path).clone();

@@ -199,5 +199,5 @@ pub(crate) fn read_header(file: &File) -> io::Result<Box<TraceHeader>> {
 
 /// Whether the process that created the file still has it mapped.
 pub(crate) fn is_in_use(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| disk::Lock::take(file, false, 0).is_none())
+    disk::open_to_read(path).is_ok_and(|file| disk::Lock::take(file, false, 0).is_none())
 }
