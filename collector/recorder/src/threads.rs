@@ -163,10 +163,11 @@ impl Threads {
     }
 
     fn current(&self) -> Option<&'static Thread> {
-        if let Some(own) = keyed().filter(|own| own.tid.load(Relaxed) != 0) {
+        let badge = Badge::current();
+        // A fork wipes the writer. A key set after a thread's last destructor passes to the next on its stack.
+        if let Some(own) = keyed().filter(|own| own.badge() == badge) {
             return Some(own);
         }
-        let badge = Badge::current();
         let cached =
             &self.by_address[(badge.address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % CACHED_THREADS];
         if let Some(own) = thread(cached.load(Acquire)).filter(|own| own.is_held_by(badge)) {
@@ -193,8 +194,6 @@ impl Threads {
             self.first.fetch_update(AcqRel, Acquire, link).ok().map(|_| new)
         })?;
         own.give_to(badge);
-        // The last owner may have jumped out of a signal handler that interrupted a call.
-        own.door.store(IDLE, Relaxed);
         own.with(Writer::change_owner);
         set_key(own);
         Some(own)
@@ -227,6 +226,8 @@ impl Threads {
                 && old.tid.compare_exchange(tid, own_tid, AcqRel, Relaxed).is_ok()
             {
                 old.give_to(Badge { address: 0, cpu_clock: 0 });
+                // Its owner may have left it open, or jumped out of a signal handler that interrupted a call.
+                old.door.store(IDLE, Relaxed);
                 old.tid.store(VACANT, Release);
             }
         }
@@ -247,12 +248,13 @@ fn set_key(own: *const Thread) {
 /// Runs as a thread exits. Setting the key again serves the other destructors, however long they take. libc
 /// clears it after its last round of them, and calls later still find the writer by address.
 unsafe extern "C" fn depart(own: *mut c_void) {
-    if let Some(own) = thread(own.cast()) {
+    if let Some(own) = thread(own.cast()).filter(|own| own.badge() == Badge::current()) {
+        own.departed_at.store(host::now().0, Release);
+        compiler_fence(SeqCst);
         let _ = own.door.compare_exchange(shortcut::thread_pointer(), IDLE, Relaxed, Relaxed);
         set_key(own);
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             own.with(|writer| writer.refresh_name(host::now()));
-            own.departed_at.store(host::now().0, Release);
         }));
     }
 }
@@ -263,7 +265,7 @@ pub fn forget_current() {
 }
 
 pub fn refresh_name() {
-    if let Some(own) = keyed() {
+    if let Some(own) = keyed().filter(|own| own.badge() == Badge::current()) {
         own.with(|writer| writer.refresh_name(host::now()));
     }
 }
@@ -302,8 +304,12 @@ pub fn record<E: Event>(event: E) -> u64 {
 #[inline(never)]
 fn record_slowly<E: Event>(event: E) -> u64 {
     let Some(process) = Process::current() else { return 0 };
-    // Only a thread whose key is set gets a shortcut, since the key's destructor must close it.
-    if let Some(own) = keyed().filter(|own| process.uses_counter() && own.tid.load(Relaxed) != 0) {
+    let own = process.threads.current();
+    // Only a thread whose key's destructor has yet to run gets a shortcut, since that must close it.
+    if let Some(own) = own.filter(|own| own.departed_at.load(Relaxed) == 0)
+        && process.uses_counter()
+        && keyed().is_some_and(|keyed| ptr::eq(keyed, own))
+    {
         let _ = own.door.compare_exchange(IDLE, shortcut::thread_pointer(), Relaxed, Relaxed);
         SHORTCUTS.set(ptr::from_ref(own).cast());
     }
@@ -314,7 +320,7 @@ fn record_slowly<E: Event>(event: E) -> u64 {
             .flatten()
             .unwrap_or_else(|| writer.record_slowly(process, event))
     };
-    exclusively(process, record).unwrap_or_else(|| {
+    own.and_then(|own| own.with(record)).unwrap_or_else(|| {
         process.trace().inspect(|trace| trace.count_drops(1));
         E::result_if_dropped()
     })

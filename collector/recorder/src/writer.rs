@@ -16,6 +16,9 @@ use crate::window::{self, Mode};
 /// After a failed write, calls are dropped for this long before the next try.
 const RETRY_NS: u64 = 1_000_000;
 const NAME_CHECK_NS: u64 = 50_000_000;
+/// A thread's first calls may be its last, made by libc's `free` when no destructor is left to close its way
+/// in. So these many leave no line, and a new thread on the same stack is sent to find a writer of its own.
+const WARY_CALLS: u8 = 32;
 
 /// All zeros is a writer with no block, which is also what a forked child finds.
 #[repr(C)]
@@ -26,6 +29,7 @@ pub struct Writer {
     trace: Option<&'static Trace>,
     /// Whether the block in `slot` is this thread's, and not that of the writer's last owner.
     owns_block: bool,
+    wary_calls: u8,
     retry_at: Nanos,
     next_name_check: Nanos,
     segments: SegmentWriter,
@@ -90,7 +94,11 @@ impl Writer {
                 result = self.write(event, time);
             }
             if let Some(result) = result {
-                (self.line, self.retry_at) = (reading.line, Nanos(0));
+                match self.wary_calls.checked_sub(1) {
+                    Some(left) => self.wary_calls = left,
+                    None => self.line = reading.line,
+                }
+                self.retry_at = Nanos(0);
                 return result;
             }
         }
@@ -100,7 +108,7 @@ impl Writer {
 
     /// Makes the next event start a block for a new thread.
     pub fn change_owner(&mut self) {
-        (self.line, self.owns_block) = (Line::zeroed(), false);
+        (self.line, self.owns_block, self.wary_calls) = (Line::zeroed(), false, WARY_CALLS);
     }
 
     /// A block's label names its thread, so a thread that has been renamed starts another.
