@@ -95,12 +95,24 @@ def _attach_collector() -> None:
     _attached_library = library
 
 
+def _find_command() -> str | None:
+    """The command that was installed with this package, which need not be on PATH, or else the one there."""
+    import shutil
+    from importlib import metadata
+
+    site = os.path.dirname(os.path.dirname(__file__))
+    for distribution in metadata.distributions(name="mstx-rs", path=[site]):
+        for file in distribution.files or []:
+            if file.name == "mstx" and (command := shutil.which(os.path.join(site, file))):
+                return command
+    return shutil.which("mstx")
+
+
 def _find_collector() -> str:
     """Have the mstx command unpack the collector that it carries."""
-    import shutil
     import subprocess
 
-    command = shutil.which(os.path.join(os.path.dirname(__file__), "bin", "mstx")) or shutil.which("mstx")
+    command = _find_command()
     if command is None:
         raise RuntimeError("mstx.collect needs the mstx command: reinstall mstx-rs, or put mstx on PATH")
     result = subprocess.run(
