@@ -258,3 +258,24 @@ impl Eviction {
         self
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use super::*;
+
+    #[test]
+    fn the_layout_is_as_specified() {
+        let status = offset_of!(TraceHeader, status);
+        let lists = [
+            offset_of!(Status, counters),
+            offset_of!(Status, misuse),
+            offset_of!(Status, extents),
+            offset_of!(Status, switches),
+        ];
+        assert_eq!((offset_of!(Identity, boot_id), status), (64, 680));
+        assert_eq!(lists.map(|offset| status + offset), [688, 816, 880, 2416]);
+        assert_eq!((crate::BLOCK_HEADER_BYTES, size_of::<Eviction>()), (64, 40));
+    }
+}

@@ -1,0 +1,49 @@
+"""calls.py SCENARIO CALLS MODULE: the cost of a call from Python, less that of the loop around it."""
+
+import importlib
+import json
+import sys
+import time
+from collections.abc import Callable
+
+NAMES = [f"model.dec{number:05}er.layers." for number in range(200)]
+
+
+def nothing(rounds: int) -> None:
+    for _ in range(rounds):
+        for _name in NAMES:
+            pass
+
+
+def marks(rounds: int) -> None:
+    mark = importlib.import_module(sys.argv[3]).mark
+    for _ in range(rounds):
+        for name in NAMES:
+            mark(name)
+
+
+def blocks(rounds: int) -> None:
+    annotate = importlib.import_module(sys.argv[3]).annotate
+    for _ in range(rounds):
+        for name in NAMES:
+            with annotate(name):
+                pass
+
+
+def spent_ns(loop: Callable[[int], None], rounds: int) -> int:
+    loop(rounds // 10)
+    start = time.thread_time_ns()
+    loop(rounds - rounds // 10)
+    return time.thread_time_ns() - start
+
+
+def main() -> None:
+    loop, calls_per_name = {"mark": (marks, 1), "range": (blocks, 2)}[sys.argv[1]]
+    calls = int(sys.argv[2])
+    rounds = calls // calls_per_name // len(NAMES)
+    ns = (spent_ns(loop, rounds) - spent_ns(nothing, rounds)) / (calls - calls // 10)
+    print(json.dumps({"calls": calls, "events": calls, "ns": ns}))
+
+
+if __name__ == "__main__":
+    main()

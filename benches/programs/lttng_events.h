@@ -1,0 +1,20 @@
+/* Marks and ranges as LTTng-UST tracepoints. LTTng includes this file several times. */
+#undef LTTNG_UST_TRACEPOINT_PROVIDER
+#define LTTNG_UST_TRACEPOINT_PROVIDER bench
+#undef LTTNG_UST_TRACEPOINT_INCLUDE
+#define LTTNG_UST_TRACEPOINT_INCLUDE "lttng_events.h"
+
+#if !defined(LTTNG_EVENTS_H) || defined(LTTNG_UST_TRACEPOINT_HEADER_MULTI_READ)
+#define LTTNG_EVENTS_H
+#include <lttng/tracepoint.h>
+
+LTTNG_UST_TRACEPOINT_EVENT(bench, mark, LTTNG_UST_TP_ARGS(const char *, name),
+                           LTTNG_UST_TP_FIELDS(lttng_ust_field_string(name, name)))
+LTTNG_UST_TRACEPOINT_EVENT(bench, start, LTTNG_UST_TP_ARGS(const char *, name, uint64_t, id),
+                           LTTNG_UST_TP_FIELDS(lttng_ust_field_string(name, name)
+                                                   lttng_ust_field_integer(uint64_t, id, id)))
+LTTNG_UST_TRACEPOINT_EVENT(bench, end, LTTNG_UST_TP_ARGS(uint64_t, id),
+                           LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, id, id)))
+#endif
+
+#include <lttng/tracepoint-event.h>
