@@ -8,7 +8,7 @@ import chart
 import lttng
 import rig
 
-RUST = rig.WORK / "rust" / "release" / "mstx-bench"
+RUST = rig.WORK / "rust" / "release" / "examples" / "mstx-bench"
 PYTHON = [sys.executable, rig.PROGRAMS / "calls.py"]
 TRACY = {"TRACY_NO_INVARIANT_CHECK": 1}
 
@@ -17,7 +17,8 @@ CommandFor = Callable[[str], rig.Command]
 
 def interfaces(repeats: int, only: str) -> Iterator[rig.Table]:
     rig.run(
-        ["cargo", "build", "--release", "--target-dir", rig.WORK / "rust"], cwd=rig.ROOT / "benches" / "rust"
+        ["cargo", "build", "--release", "--examples", "--target-dir", rig.WORK / "rust"],
+        cwd=rig.ROOT / "benches" / "rust",
     )
     header = rig.program("calls.c")
     linking = ["-DMSTX_NO_IMPL", f"-L{rig.RELEASE}", f"-Wl,-rpath,{rig.RELEASE}", "-lms_tools_ext"]
