@@ -1,41 +1,69 @@
 //! `mstx collect`.
 
+mod afterwards;
+
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use mstx_store::{Drainer, Session, Settings};
+use crate::msprof::MsprofArgs;
+use crate::recording::{LauncherArgs, NewSession, RecordingArgs};
+use crate::{launch, say};
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// The folder in which the session's folder is made
-    #[arg(long, short, default_value = ".")]
+    #[arg(long, short, value_name = "DIR", default_value = ".")]
     output: PathBuf,
-    /// Print no summary
+    /// Skip the summary, and the reading behind it
     #[arg(long, short)]
     quiet: bool,
+    /// Afterwards write the HTML report into --output, and show it in a browser if there is a display
+    #[arg(long)]
+    open: bool,
     /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     program: Vec<OsString>,
+    #[command(flatten)]
+    recording: RecordingArgs,
+    #[command(flatten)]
+    launcher: LauncherArgs,
+    #[command(flatten)]
+    msprof: MsprofArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let folder = std::path::absolute(args.output.join(format!("mstx-{:016x}", mstx_store::host::nonce())))?;
-    let settings = Settings { folder: Some(folder.clone()), ..Settings::default() };
-    let session = Session::join(&folder, &settings)?;
-    let mut command = Command::new(&args.program[0]);
-    command.args(&args.program[1..]).env("MSTX_INJECTION_PATH", crate::carried::collector()?);
-    command.envs(settings.variables().into_iter().filter_map(|(name, value)| Some((name, value?))));
-    session.control().start_schedule(&settings);
-    let (drainer, stop) = (Drainer::new(&session), AtomicBool::new(false));
-    let status = std::thread::scope(|scope| {
-        scope.spawn(|| drainer.run(&stop, |_| ()));
-        let status = command.status();
-        stop.store(true, Ordering::Release);
-        session.control().ring();
-        status
-    })?;
-    Ok(ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8))
+    if let Some(status) = args.msprof.redirect()? {
+        return Ok(status);
+    }
+    let words = args.msprof.application().unwrap_or(&args.program);
+    if args.msprof.exports() {
+        anyhow::ensure!(words.is_empty(), "--export=on is for an earlier run; to export this one, use --type=text");
+        return afterwards::write_msprof_files(&args.output, &args).map(|()| ExitCode::SUCCESS);
+    }
+    let [program, arguments @ ..] = words else {
+        anyhow::bail!("no program to run; give it after the options, as in `mstx collect ./app`");
+    };
+    let mut command = Command::new(program);
+    command.args(arguments).envs(args.msprof.environment());
+    args.msprof.device.warn();
+    if !args.msprof.records_events() && args.launcher.host_sys.is_empty() {
+        say("recording nothing, since msTX is off; turn it on with --mstx=on");
+        return Err(launch::replace_with(command).into());
+    }
+
+    let mut settings = args.recording.settings()?;
+    settings.start_paused |= args.launcher.wait_for_signal;
+    let new = NewSession::create(&args.output, settings)?;
+    if args.msprof.records_events() {
+        for (name, value) in args.recording.variables(&new.settings)? {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+    let finished = launch::run(command, new, &args.launcher)?;
+    Ok(afterwards::conclude(&finished, &args))
 }
