@@ -29,6 +29,11 @@ pub enum OpenError {
 /// Each folder, with the trace files wanted from it, or `None` for all of them.
 pub(crate) type Selection = BTreeMap<PathBuf, Option<BTreeSet<String>>>;
 
+/// The folders of the sessions at or under `path`.
+pub fn session_folders(path: &Path) -> Result<Vec<PathBuf>, OpenError> {
+    Ok(select(&[path.to_owned()], &mut Vec::new())?.into_keys().collect())
+}
+
 pub(crate) fn select(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Result<Selection, OpenError> {
     let mut selection = Selection::new();
     for path in paths {

@@ -16,7 +16,7 @@ mod time;
 mod walk;
 
 pub use counter::{CounterTrack, Unit};
-pub use discovery::OpenError;
+pub use discovery::{OpenError, session_folders};
 pub use filter::Filter;
 pub use job::{Job, Thread, ThreadId};
 pub use mstx_format::{MemoryEvent, Misuse, RegionKey, is_framework_domain};

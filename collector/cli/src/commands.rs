@@ -1,15 +1,26 @@
 //! One module for each subcommand.
 
 mod collect;
+mod completions;
+mod env;
 mod export;
 mod install_sdk;
+mod pause;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run a program, and record it and all that it starts
-    Collect(collect::Args),
+    Collect(Box<collect::Args>),
+    /// Print the variables that make any program record, with no launcher
+    Env(Box<env::Args>),
+    /// Stop recording in a running session, on this host
+    Pause(pause::Args),
+    /// Start recording in a running session, on this host
+    Resume(pause::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
     /// Write a trace in another tool's format
     Export(export::Args),
     /// Install the C and C++ headers, the libraries, and their CMake and pkg-config files
@@ -19,7 +30,11 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Collect(args) => collect::run(args),
+            Self::Collect(args) => collect::run(*args),
+            Self::Env(args) => env::run(*args),
+            Self::Pause(args) => pause::run(args, true),
+            Self::Resume(args) => pause::run(args, false),
+            Self::Completions(args) => completions::run(args),
             Self::Export(args) => export::run(args),
             Self::InstallSdk(args) => install_sdk::run(args),
         }

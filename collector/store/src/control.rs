@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::Duration;
@@ -11,11 +11,13 @@ use memmap2::{MmapOptions, MmapRaw};
 use mstx_format::{DamagedTally, Nanos, Tally};
 use rustix::thread::futex;
 
+use crate::names::{self, SessionFile};
 use crate::{Settings, disk, host};
 
 const FILE_BYTES: usize = 4096;
 const NO_TIMER: u64 = 0;
-const SPENT_TIMER: u64 = u64::MAX;
+const LAUNCHER_PRESENT: u32 = 1;
+const LAUNCHER_GONE: u32 = 2;
 
 /// Whether the session records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +70,7 @@ pub struct SessionCounts {
 #[repr(C)]
 struct Page {
     gate: AtomicU32,
-    has_launcher: AtomicU32,
+    launcher: AtomicU32,
     wall_offset: AtomicI64,
     /// The complement of `wall_offset`, which shows damage to it and a page of zeros.
     wall_offset_check: AtomicI64,
@@ -90,9 +92,10 @@ struct Page {
 pub struct Control(MmapRaw);
 
 impl Control {
-    /// Maps the file, creating it if need be.
+    /// Maps the file, creating it if need be. It is locked while it is mapped, which shows that it is in use.
     pub(crate) fn join(path: &Path, settings: &Settings) -> io::Result<Self> {
         let file = disk::open_own(path, disk::private().create(true))?;
+        disk::is_locked(&file, false);
         if file.metadata()?.len() < FILE_BYTES as u64 {
             // Only the unused end is written, since another process may be using the rest already.
             disk::fill_end(&file, FILE_BYTES as u64)?;
@@ -111,13 +114,27 @@ impl Control {
         Ok(control)
     }
 
-    /// Maps an existing file, to pause or resume its session.
-    pub fn open(path: &Path) -> io::Result<Self> {
+    /// The control files in `folder` that this kernel has used since it booted, its containers' included.
+    pub fn on_this_host(folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let (key, mut files) = (names::host_key(), Vec::new());
+        let ending = format!("-{}.control", key.rsplit('-').next().unwrap_or_default());
+        names::list(folder, |_, name, file| {
+            files.extend((file == SessionFile::Control && name.ends_with(&ending)).then(|| folder.join(name)));
+        })?;
+        Ok(files)
+    }
+
+    /// Maps an existing file, to pause or resume its session. `None` if it had a launcher, which has ended with
+    /// all its processes.
+    pub fn open_unless_over(path: &Path) -> io::Result<Option<Self>> {
         let file = disk::open_own(path, &disk::private())?;
         if file.metadata()?.len() < FILE_BYTES as u64 {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        Ok(Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?))
+        let control = Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?);
+        let is_over =
+            control.page().launcher.load(Acquire) == LAUNCHER_GONE && disk::Lock::take(file, true, 0).is_some();
+        Ok((!is_over).then_some(control))
     }
 
     /// A copy of the counts in any host's file, and that host's offset to wall time.
@@ -180,10 +197,12 @@ impl Control {
         let page = self.page();
         for (timer, gate) in [(&page.open_at, Gate::Recording), (&page.close_at, Gate::Paused)] {
             match timer.load(Acquire) {
-                NO_TIMER | SPENT_TIMER => {}
+                NO_TIMER => {}
                 due if due > now.0 => return Some(Nanos(due)),
-                due if timer.compare_exchange(due, SPENT_TIMER, AcqRel, Acquire).is_ok() => {
-                    self.switch(gate, now)
+                due if timer.compare_exchange(due, NO_TIMER, AcqRel, Acquire).is_ok() => {
+                    // Callers that watch the clock miss nothing, however late the first of them looks.
+                    let was_waiting = gate == Gate::Recording && self.gate() == Gate::Paused;
+                    self.switch(gate, if was_waiting { now } else { Nanos(due) });
                 }
                 _ => {}
             }
@@ -191,10 +210,16 @@ impl Control {
         None
     }
 
-    /// Stops or starts recording in every process of the host. Either ends a delay.
+    /// Stops or starts recording in every process of the host. Either ends a delay, and a start begins a
+    /// new duration.
     pub fn set_paused(&self, is_paused: bool) {
-        self.page().open_at.store(SPENT_TIMER, Release);
-        self.switch(if is_paused { Gate::Paused } else { Gate::Recording }, host::now());
+        let (page, now) = (self.page(), host::now());
+        self.advance(now);
+        page.open_at.store(NO_TIMER, Release);
+        if is_paused {
+            page.close_at.store(NO_TIMER, Release);
+        }
+        self.switch(if is_paused { Gate::Paused } else { Gate::Recording }, now);
         self.ring();
     }
 
@@ -225,14 +250,15 @@ impl Control {
 
     /// Whether full blocks should be left to a launcher.
     pub fn has_launcher(&self) -> bool {
-        self.page().has_launcher.load(Relaxed) != 0
+        self.page().launcher.load(Relaxed) == LAUNCHER_PRESENT
     }
 
     pub(crate) fn set_launcher(&self, is_present: bool) {
-        self.page().has_launcher.store(is_present.into(), Release);
-        if is_present && self.gate() == Gate::Delayed {
-            // The launcher times the delay, which makes waiting calls as cheap as paused ones.
-            self.switch(Gate::Paused, host::now());
+        let page = self.page();
+        page.launcher.store(if is_present { LAUNCHER_PRESENT } else { LAUNCHER_GONE }, Release);
+        if page.open_at.load(Acquire) != NO_TIMER {
+            // While a launcher times the delay, waiting calls are as cheap as paused ones.
+            self.switch(if is_present { Gate::Paused } else { Gate::Delayed }, host::now());
         }
     }
 

@@ -14,3 +14,8 @@ pub fn write(path: Option<&Path>, level: LogLevel, source: &str, message: Argume
     let (level, pid) = (level.name(), std::process::id());
     disk::append_line(path, &format!("{time:.3} {level} mstx {source}[{pid}]: {message}\n"))
 }
+
+/// Fails if lines cannot be appended to the file at `path`, which it creates.
+pub fn check(path: &Path) -> io::Result<()> {
+    disk::append_line(Some(path), "")
+}

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use mstx_format::{MAX_SLOT_BYTES, MIN_SLOT_BYTES};
 
+use crate::names::SessionFile;
 use crate::{Control, Limit, Settings, names, retention};
 
 /// 4 MiB of the largest blocks: a second of calls at a million a second, while the launcher waits for the disk.
@@ -50,6 +51,13 @@ impl Session {
     /// The bound on the folder's size.
     pub fn limit(&self) -> Limit {
         self.limit
+    }
+
+    /// Whether any process has recorded anything.
+    pub fn has_traces(&self) -> bool {
+        let mut has_traces = self.control.counts().deleted_until.get().unwrap_or(0) != 0;
+        let _ = names::list(&self.folder, |_, _, file| has_traces |= matches!(file, SessionFile::Trace { .. }));
+        has_traces
     }
 
     /// The slot size for a busy thread. Under a limit it is smaller, so that slots leave room for segments.

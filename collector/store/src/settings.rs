@@ -111,7 +111,7 @@ pub struct Settings {
     pub domains: DomainFilter,
     /// Recording starts this long after the session does.
     pub delay_ns: Option<u64>,
-    /// Recording stops this long after it first starts.
+    /// Recording stops this long after it starts, and after each resume of the session.
     pub duration_ns: Option<u64>,
     /// Recording waits to be resumed.
     pub start_paused: bool,
