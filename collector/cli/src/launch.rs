@@ -126,8 +126,9 @@ fn attend(
         if let (libc::SIGUSR1, Some(session)) = (signal.number, waiting) {
             session.control().set_paused(false);
             log(settings, LogLevel::Info, format_args!("resumed by SIGUSR1"));
-        } else if signal.pass_on(program, &mut witness) {
-            log(settings, LogLevel::Debug, format_args!("passed on signal {}", signal.number));
+        } else {
+            let fate = if signal.pass_on(program, &mut witness) { "passed on" } else { "the program has it too" };
+            log(settings, LogLevel::Debug, format_args!("signal {}: {fate}", signal.number));
         }
     }
 }

@@ -133,7 +133,7 @@ fn named<const IS_START: bool>(handle: DomainHandle, message: Message<'_>, Strea
         let event = Named::<IS_START> { text: message.to_bytes(), domain: domain.number, stream };
         threads::record_quickly(event)
             .unwrap_or_else(|| record_named::<IS_START>(event.text, event.domain, stream))
-    } else if window::is_paused() || domain.is_filtered() {
+    } else if window::is_paused() || (domain.is_filtered() && (!IS_START || window::is_open())) {
         0
     } else {
         named_carefully::<IS_START>(domain, message, Stream(stream))
@@ -149,13 +149,14 @@ fn record_named<const IS_START: bool>(text: &[u8], domain: u32, stream: u64) -> 
 fn named_carefully<const IS_START: bool>(domain: Domain, message: Message<'_>, stream: Stream) -> u64 {
     let event = Named::<IS_START> { text: message.to_bytes(), domain: domain.number, stream: stream.0 };
     if IS_START
-        && domain.is_on()
+        && domain.misuse().is_none()
         && window::mode() == Mode::Capturing
         && let Some(range) = runtime::get().and_then(|runtime| runtime.settings.capture.as_ref())
         && let Some(trace) = Process::current().and_then(Process::trace)
         && trace.capture.chooses(range, event.text)
     {
-        return capture::open(trace, || threads::record(event));
+        let start = || if domain.is_filtered() { ids::for_hidden_start() } else { threads::record(event) };
+        return capture::open(trace, start);
     }
     match judge(domain) {
         Verdict::Record => threads::record(event),
@@ -166,10 +167,10 @@ fn named_carefully<const IS_START: bool>(domain: Domain, message: Message<'_>, s
 
 #[inline(never)]
 fn end(low_id: u32) {
-    if ids::is_dropped(low_id) {
-        count_drops(1);
-    } else {
+    if !ids::is_dropped(low_id) {
         threads::record(End(low_id));
+    } else if !ids::is_hidden(low_id) {
+        count_drops(1);
     }
 }
 

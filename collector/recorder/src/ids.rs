@@ -7,7 +7,8 @@ use bytemuck::Zeroable;
 
 const RUN: u64 = 1024;
 /// The low halves of this run are given only to starts that were dropped. Their ends are then counted as
-/// dropped too, instead of looking like the program's mistake.
+/// dropped too, instead of looking like the program's mistake. Its upper half is for capture ranges in a
+/// filtered domain, whose ends must be seen and are neither recorded nor dropped.
 const DROPPED_RUN: u32 = 0xffff_f800;
 
 static NEXT_RANGE_RUN: AtomicU64 = AtomicU64::new(0);
@@ -75,7 +76,15 @@ pub fn skip_to(id: u64) {
 }
 
 pub fn for_dropped_start() -> u64 {
-    u64::from(DROPPED_RUN) + NEXT_DROPPED.fetch_add(1, Ordering::Relaxed) % RUN
+    u64::from(DROPPED_RUN) + NEXT_DROPPED.fetch_add(1, Ordering::Relaxed) % (RUN / 2)
+}
+
+pub fn for_hidden_start() -> u64 {
+    for_dropped_start() + RUN / 2
+}
+
+pub fn is_hidden(low_id: u32) -> bool {
+    is_dropped(low_id) && u64::from(low_id - DROPPED_RUN) >= RUN / 2
 }
 
 #[inline(always)]

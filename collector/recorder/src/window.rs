@@ -66,9 +66,12 @@ fn trace() -> Option<&'static Trace> {
     Process::current()?.trace()
 }
 
+/// What calls do while they are not paused. Outside the capture ranges a full session drops nothing.
 fn open_mode() -> Mode {
     if runtime::get().is_some_and(|runtime| runtime.settings.capture.is_some()) {
         Mode::Capturing
+    } else if runtime::session().is_some_and(|session| session.control().is_full()) {
+        Mode::Full
     } else {
         Mode::Recording
     }
@@ -90,10 +93,11 @@ pub fn mode() -> Mode {
             continue;
         }
         let mode = match GateWord(word).gate() {
-            Gate::Recording => open_mode(),
+            // Reaching the data limit does not end the program's own pause.
+            Gate::Full if seen == view(GateWord(word).before_full().0, Mode::Paused) => Mode::Paused,
+            Gate::Recording | Gate::Full => open_mode(),
             Gate::Paused => Mode::Paused,
             Gate::Delayed => Mode::Delayed,
-            Gate::Full => Mode::Full,
         };
         if VIEW.compare_exchange(seen, view(word, mode), AcqRel, Acquire).is_ok()
             && let Some(trace) = trace()
@@ -105,16 +109,17 @@ pub fn mode() -> Mode {
 
 fn note(trace: &Trace, time: mstx_format::Nanos, mode: Mode) {
     match mode {
-        Mode::Recording => trace.note_switch(time, true),
+        Mode::Recording | Mode::Full => trace.note_switch(time, true),
         Mode::Capturing => trace.note_switch(time, trace.capture.is_open()),
         Mode::Paused | Mode::Delayed => trace.note_switch(time, false),
-        Mode::Full => {}
     }
 }
 
 /// The program's own pause or resume.
 pub fn set_paused(is_paused: bool) {
-    let Some(trace) = trace().filter(|_| mode() != Mode::Full) else { return };
+    let Some(trace) = trace() else { return };
+    // A change of the gate that no call has seen yet came before this one.
+    mode();
     let mode = if is_paused { Mode::Paused } else { open_mode() };
     note(trace, host::now(), mode);
     let _ = VIEW.fetch_update(AcqRel, Acquire, |seen| Some(view(seen as u32, mode)));

@@ -28,7 +28,7 @@ pub enum Gate {
     Paused,
     /// It waits for a delay that no launcher times, so callers must look at the clock.
     Delayed,
-    /// It reached its data limit, for good.
+    /// It would record, but has reached its data limit for good.
     Full,
 }
 
@@ -40,6 +40,11 @@ impl GateWord {
     /// The state.
     pub fn gate(self) -> Gate {
         [Gate::Recording, Gate::Paused, Gate::Delayed, Gate::Full][self.0 as usize % 4]
+    }
+
+    /// The word that became this one, if the data limit was reached while recording.
+    pub fn before_full(self) -> Self {
+        Self((self.0 & !3).wrapping_sub(4) | Gate::Recording as u32)
     }
 
     fn then(self, gate: Gate) -> Self {
@@ -223,11 +228,17 @@ impl Control {
         self.ring();
     }
 
+    /// Whether the session has reached its data limit. It can still be paused, since paused calls are no drops.
+    pub fn is_full(&self) -> bool {
+        self.counts().full_since.get().is_ok_and(|time| time != 0)
+    }
+
     pub(crate) fn set_full(&self) {
-        if self.gate() != Gate::Full {
+        if !self.is_full() {
             self.counts().full_since.set_time(host::now());
-            self.switch(Gate::Full, host::now());
         }
+        let next = |word: GateWord| (word.gate() == Gate::Recording).then(|| word.then(Gate::Full).0);
+        let _ = self.page().gate.fetch_update(AcqRel, Acquire, |word| next(GateWord(word)));
     }
 
     fn switch(&self, gate: Gate, now: Nanos) {
@@ -236,8 +247,8 @@ impl Control {
             self.start_duration(now);
         }
         page.changed_at.store(now.0, Release);
-        let next = |word| (GateWord(word).gate() != Gate::Full).then(|| GateWord(word).then(gate).0);
-        let _ = page.gate.fetch_update(AcqRel, Acquire, next);
+        let gate = if gate == Gate::Recording && self.is_full() { Gate::Full } else { gate };
+        let _ = page.gate.fetch_update(AcqRel, Acquire, |word| Some(GateWord(word).then(gate).0));
     }
 
     fn start_duration(&self, now: Nanos) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use mstx_store::{Control, Gate};
+use mstx_store::Control;
 
 use crate::say;
 
@@ -27,7 +27,7 @@ pub fn run(Args { path }: Args, is_paused: bool) -> anyhow::Result<ExitCode> {
         let folder = file.parent().unwrap_or(&file).display();
         match Control::open_unless_over(&file) {
             Ok(None) => {}
-            Ok(Some(control)) if control.gate() == Gate::Full => {
+            Ok(Some(control)) if !is_paused && control.is_full() => {
                 failure = Some(format!("{folder} has reached its --data-limit for good; start a new session"));
             }
             Ok(Some(control)) => {

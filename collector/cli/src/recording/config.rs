@@ -2,6 +2,7 @@
 //!
 //! Its entries become words of the command line, so both accept and refuse exactly the same.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
@@ -18,9 +19,10 @@ const MAX_BYTES: u64 = 1 << 20;
 pub fn options(path: &Path, command: &Command, given: &ArgMatches) -> anyhow::Result<Vec<OsString>> {
     let is_given = |option: &&Arg| given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
     let excludes = |one: &Arg, other: &Arg| command.get_arg_conflicts_with(one).contains(&other);
-    let mut words = Vec::new();
+    let (mut words, mut names) = (Vec::new(), HashSet::new());
     for (key, value) in read(path)? {
         let name = key.replace('_', "-");
+        ensure!(names.insert(name.clone()), "'{name}' is set twice; keep one");
         let Some(option) = keys(command).find_map(|(key, option)| (key == name).then_some(option)) else {
             let known = keys(command).filter(|(_, option)| !option.is_hide_set()).map(|(key, _)| key);
             bail!("unknown key '{key}'; the keys are {}", known.collect::<Vec<_>>().join(", "));

@@ -63,9 +63,6 @@ fn cause(error: &io::Error) -> String {
     match error.kind() {
         ErrorKind::StorageFull => "its disk is full, but for the 5% or 1 GiB that is left to the job".into(),
         ErrorKind::AlreadyExists | ErrorKind::NotADirectory => "it is not a folder".into(),
-        _ if matches!(error.raw_os_error(), Some(libc::ENODEV | libc::EINVAL | libc::EOPNOTSUPP | libc::ENOSYS)) => {
-            "its file system does not allow shared mappings".into()
-        }
         _ => error.to_string(),
     }
 }
