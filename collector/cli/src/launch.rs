@@ -46,7 +46,9 @@ impl std::fmt::Display for NotStarted {
         let is_path = self.program.as_encoded_bytes().contains(&b'/');
         write!(formatter, "cannot run {program}: ")?;
         match (self.error.kind(), exists, is_path) {
-            (ErrorKind::NotFound, true, true) => write!(formatter, "its interpreter is not found; check its #! line"),
+            (ErrorKind::NotFound, true, true) => {
+                write!(formatter, "its interpreter is not found; check its #! line")
+            }
             (ErrorKind::NotFound, true, false) => write!(formatter, "not found in PATH; write ./{program}"),
             (ErrorKind::NotFound, false, _) => write!(formatter, "not found; check its path"),
             _ => write!(formatter, "{}; check that it is an executable file", self.error),
@@ -86,7 +88,11 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
     let status = std::thread::scope(|scope| {
         let spawned = inheritance::pass_on(&mut command).spawn();
         let mut program = spawned.map_err(|error| NotStarted::new(&command, error))?;
-        log(&settings, LogLevel::Info, format_args!("started {:?} as {}", command.get_program(), program.id()));
+        log(
+            &settings,
+            LogLevel::Info,
+            format_args!("started {:?} as {}", command.get_program(), program.id()),
+        );
         let mut causes = HashSet::new();
         let settings = &settings;
         let report = move |error: &io::Error| {
@@ -95,7 +101,9 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
             }
         };
         // If no thread is to be had, the program drains its own blocks.
-        let _ = std::thread::Builder::new().name("drainer".into()).spawn_scoped(scope, || drainer.run(&stop, report));
+        let _ = std::thread::Builder::new()
+            .name("drainer".into())
+            .spawn_scoped(scope, || drainer.run(&stop, report));
         // The host sampler starts here, with `options.host_sys`, `options.interval` and `program.id()`.
 
         let status = attend(&mut program, &signals, options.wait_for_signal.then_some(session), settings);
@@ -127,7 +135,8 @@ fn attend(
             session.control().set_paused(false);
             log(settings, LogLevel::Info, format_args!("resumed by SIGUSR1"));
         } else {
-            let fate = if signal.pass_on(program, &mut witness) { "passed on" } else { "the program has it too" };
+            let fate =
+                if signal.pass_on(program, &mut witness) { "passed on" } else { "the program has it too" };
             log(settings, LogLevel::Debug, format_args!("signal {}: {fate}", signal.number));
         }
     }

@@ -18,7 +18,8 @@ pub const HELP: &str = "As with msprof, `mstx --mstx=on [OPTIONS] PROGRAM...` is
 pub fn starts_with(word: &OsStr) -> bool {
     let is_program = || {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        word.as_bytes().contains(&b'/') || std::env::split_paths(&path).any(|folder| folder.join(word).is_file())
+        word.as_bytes().contains(&b'/')
+            || std::env::split_paths(&path).any(|folder| folder.join(word).is_file())
     };
     !["help", "--help", "--version"].iter().any(|own| word == *own)
         && (word.as_bytes().starts_with(b"--") || is_program())

@@ -2,6 +2,7 @@
 
 pub mod config;
 mod folder;
+mod quantity;
 mod values;
 
 use std::ffi::OsString;
@@ -14,7 +15,8 @@ use mstx_store::{CaptureRange, Clock, DomainFilter, Limit, LogLevel, Settings};
 pub use folder::NewSession;
 pub use values::positive_duration;
 
-use crate::{carried, say, units};
+use self::quantity as units;
+use crate::{carried, say};
 
 /// The variable in which programs look for their tool.
 pub const TOOL_VARIABLE: &str = "MSTX_INJECTION_PATH";

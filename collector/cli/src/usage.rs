@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::recording::config;
-use crate::{Cli, msprof, table};
+use crate::{Cli, msprof};
 
 /// Parses the command line, with the options of its config file. Exits after showing help or the version.
 pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
@@ -49,11 +49,22 @@ fn one_line(mut error: clap::Error) -> String {
     // Escaped first, since rendering would silently strip a terminal's escapes from what the user typed.
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
         if let Some(ContextValue::String(text)) = error.get(kind) {
-            error.insert(kind, ContextValue::String(table::printable(text).to_string()));
+            error.insert(kind, ContextValue::String(printable(text).to_string()));
         }
     }
     let text = error.to_string();
     let paragraphs = text.trim_start_matches("error: ").split("\n\n");
     let joined = |paragraph: &str| paragraph.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-    paragraphs.filter(|text| !text.starts_with("For more information")).map(joined).collect::<Vec<_>>().join("; ")
+    paragraphs
+        .filter(|text| !text.starts_with("For more information"))
+        .map(joined)
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+/// Text with its control characters escaped.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(|one| if one.is_control() { one.escape_default().to_string() } else { one.into() })
+        .collect()
 }

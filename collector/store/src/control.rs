@@ -124,7 +124,8 @@ impl Control {
         let (key, mut files) = (names::host_key(), Vec::new());
         let ending = format!("-{}.control", key.rsplit('-').next().unwrap_or_default());
         names::list(folder, |_, name, file| {
-            files.extend((file == SessionFile::Control && name.ends_with(&ending)).then(|| folder.join(name)));
+            files
+                .extend((file == SessionFile::Control && name.ends_with(&ending)).then(|| folder.join(name)));
         })?;
         Ok(files)
     }
@@ -137,8 +138,8 @@ impl Control {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         let control = Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?);
-        let is_over =
-            control.page().launcher.load(Acquire) == LAUNCHER_GONE && disk::Lock::take(file, true, 0).is_some();
+        let is_over = control.page().launcher.load(Acquire) == LAUNCHER_GONE
+            && disk::Lock::take(file, true, 0).is_some();
         Ok((!is_over).then_some(control))
     }
 

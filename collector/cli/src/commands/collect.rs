@@ -39,7 +39,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let words = args.msprof.application().unwrap_or(&args.program);
     if args.msprof.exports() {
-        anyhow::ensure!(words.is_empty(), "--export=on is for an earlier run; to export this one, use --type=text");
+        anyhow::ensure!(
+            words.is_empty(),
+            "--export=on is for an earlier run; to export this one, use --type=text"
+        );
         return afterwards::write_msprof_files(&args.output, &args).map(|()| ExitCode::SUCCESS);
     }
     let [program, arguments @ ..] = words else {

@@ -17,10 +17,15 @@ pub struct Args {
 pub fn run(Args { path }: Args, is_paused: bool) -> anyhow::Result<ExitCode> {
     let mut files = Vec::new();
     for folder in mstx_analysis::session_folders(&path)? {
-        files.extend(Control::on_this_host(&folder).with_context(|| format!("cannot read {}", folder.display()))?);
+        files.extend(
+            Control::on_this_host(&folder).with_context(|| format!("cannot read {}", folder.display()))?,
+        );
     }
     let shown = path.display();
-    ensure!(!files.is_empty(), "no session in {shown} has run on this host since it booted; run this where the program runs");
+    ensure!(
+        !files.is_empty(),
+        "no session in {shown} has run on this host since it booted; run this where the program runs"
+    );
 
     let (mut switched, mut failure) = (0, None);
     for file in files {
@@ -28,7 +33,8 @@ pub fn run(Args { path }: Args, is_paused: bool) -> anyhow::Result<ExitCode> {
         match Control::open_unless_over(&file) {
             Ok(None) => {}
             Ok(Some(control)) if !is_paused && control.is_full() => {
-                failure = Some(format!("{folder} has reached its --data-limit for good; start a new session"));
+                failure =
+                    Some(format!("{folder} has reached its --data-limit for good; start a new session"));
             }
             Ok(Some(control)) => {
                 control.set_paused(is_paused);

@@ -52,8 +52,11 @@ impl Signals {
         // SAFETY: zeros are a valid `siginfo_t`, and Linux takes a null timeout as none.
         unsafe {
             let mut info = std::mem::zeroed();
-            let number =
-                libc::sigtimedwait(&raw const self.set, &raw mut info, timeout.map_or(ptr::null(), ptr::from_ref));
+            let number = libc::sigtimedwait(
+                &raw const self.set,
+                &raw mut info,
+                timeout.map_or(ptr::null(), ptr::from_ref),
+            );
             (number > 0).then_some(Signal { number, is_from_kernel: info.si_code == libc::SI_KERNEL })
         }
     }
@@ -75,6 +78,8 @@ impl Signal {
         let is_typed = self.is_from_kernel && matches!(self.number, libc::SIGINT | libc::SIGQUIT);
         let was_for_group = witness.has_got(self.number) || is_typed;
         // SAFETY: no pointers. The program has not been waited for, so the pid is still its own.
-        unsafe { !(was_for_group && libc::getpgid(pid) == libc::getpgrp()) && libc::kill(pid, self.number) == 0 }
+        unsafe {
+            !(was_for_group && libc::getpgid(pid) == libc::getpgrp()) && libc::kill(pid, self.number) == 0
+        }
     }
 }

@@ -44,7 +44,10 @@ impl DeviceArgs {
     /// Says in one line what is not collected.
     pub fn warn(&self) {
         if !self.0.is_empty() {
-            crate::say(format_args!("not collected, since they need an Ascend device: --{}", self.0.join(", --")));
+            crate::say(format_args!(
+                "not collected, since they need an Ascend device: --{}",
+                self.0.join(", --")
+            ));
         }
     }
 }
@@ -52,7 +55,11 @@ impl DeviceArgs {
 impl clap::Args for DeviceArgs {
     fn augment_args(command: Command) -> Command {
         command.args(OPTIONS.map(|name| {
-            Arg::new(name).long(name).hide(true).allow_negative_numbers(true).value_parser(value_parser!(OsString))
+            Arg::new(name)
+                .long(name)
+                .hide(true)
+                .allow_negative_numbers(true)
+                .value_parser(value_parser!(OsString))
         }))
     }
 

@@ -17,7 +17,8 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// The file's options, less those that the command line has `given` or contradicted.
 pub fn options(path: &Path, command: &Command, given: &ArgMatches) -> anyhow::Result<Vec<OsString>> {
-    let is_given = |option: &&Arg| given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let is_given =
+        |option: &&Arg| given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
     let excludes = |one: &Arg, other: &Arg| command.get_arg_conflicts_with(one).contains(&other);
     let (mut words, mut names) = (Vec::new(), HashSet::new());
     for (key, value) in read(path)? {
@@ -53,7 +54,11 @@ fn read(path: &Path) -> anyhow::Result<Table> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_malformed, "it is not Unicode text; save it as UTF-8");
     text.parse().map_err(|error: toml::de::Error| {
-        let line = 1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
+        let line = 1 + text
+            .bytes()
+            .take(error.span().map_or(0, |span| span.start))
+            .filter(|&byte| byte == b'\n')
+            .count();
         anyhow!("line {line}: {}; expected TOML, such as duration = \"2m\"", error.message().trim())
     })
 }

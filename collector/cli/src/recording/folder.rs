@@ -41,10 +41,15 @@ impl NewSession {
             Session::join(&folder, &settings)
         });
         let session = session.map_err(|error| {
-            anyhow!("cannot record into {}: {}; choose another folder with --output", output.display(), cause(&error))
+            anyhow!(
+                "cannot record into {}: {}; choose another folder with --output",
+                output.display(),
+                cause(&error)
+            )
         })?;
         if let Some(path) = &settings.log_path {
-            let remedy = || format!("cannot log to {}; give --log-path a plain file of your own", path.display());
+            let remedy =
+                || format!("cannot log to {}; give --log-path a plain file of your own", path.display());
             mstx_store::log::check(path).with_context(remedy)?;
         }
         settings.folder = Some(session.folder().to_owned());

@@ -3,7 +3,7 @@
 use mstx_store::{CaptureRange, Limit, LogLevel};
 use rustix::thread::CpuSet;
 
-use crate::units;
+use super::quantity as units;
 
 const TOOLS: [(&str, u64); 4] = [
     ("msprof", mstx_sys::MSTX_TOOL_MSPROF_ID),
@@ -29,7 +29,8 @@ pub fn limit(text: &str) -> Result<u64, String> {
 
 /// A name may hold colons, as `aten::add` does: only numbers at the end are counts.
 pub fn capture_range(text: &str) -> Result<CaptureRange, String> {
-    const EXPECTED: &str = "expected NAME[:SKIP[:COUNT]] with whole numbers and a COUNT above 0, such as step:3:2";
+    const EXPECTED: &str =
+        "expected NAME[:SKIP[:COUNT]] with whole numbers and a COUNT above 0, such as step:3:2";
     let (mut name, mut numbers) = (text, Vec::new());
     while numbers.len() < 2
         && let Some((before, last)) = name.rsplit_once(':')
@@ -53,7 +54,9 @@ pub fn tool_id(text: &str) -> Result<u64, &'static str> {
     let text = text.to_ascii_lowercase();
     let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
     let named = TOOLS.into_iter().find_map(|(name, id)| (name == text).then_some(id));
-    named.or(number.ok()).ok_or("expected a number such as 0x1000, or msprof, msopprof, mssanitizer or msleaks")
+    named
+        .or(number.ok())
+        .ok_or("expected a number such as 0x1000, or msprof, msopprof, mssanitizer or msleaks")
 }
 
 pub fn log_level(text: &str) -> Result<LogLevel, &'static str> {

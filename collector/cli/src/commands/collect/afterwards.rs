@@ -38,7 +38,9 @@ fn why_empty(Finished { session, settings, .. }: &Finished, args: &Args) -> Stri
         );
     }
     if let dropped @ 1.. = count(&counts.dropped) {
-        return format!("all {dropped} calls were dropped, since no trace could be written; check with `mstx doctor`");
+        return format!(
+            "all {dropped} calls were dropped, since no trace could be written; check with `mstx doctor`"
+        );
     }
     let is_filtered = count(&counts.filtered_domains) > 0;
     let causes = [
