@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use mstx_analysis::Outcome;
 
 use crate::lines::{self, CSV_HEADER, Dialect, Separators};
-use crate::{Export, Output};
+use crate::{Export, Output, Table, regions};
 
 struct Csv;
 
@@ -22,6 +22,11 @@ impl Dialect for Csv {
 }
 
 pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
+    if export.table == Table::Regions {
+        writeln!(output, "{}", regions::COLUMNS.join(","))?;
+        let before = |column| if column == 0 { "" } else { "," }.to_owned();
+        return regions::write_lines::<Csv>(&export.walk, before, output);
+    }
     output.write_all(CSV_HEADER.as_bytes())?;
     lines::write::<Csv>(export, output)
 }

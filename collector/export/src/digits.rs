@@ -19,6 +19,14 @@ static TRIPLES: [[u8; 4]; 1000] = {
     triples
 };
 
+/// Appends nanoseconds as microseconds with three decimals.
+#[inline(always)]
+pub(crate) fn push_microseconds(bytes: &mut Vec<u8>, nanoseconds: u64) {
+    push_number(bytes, nanoseconds / 1000);
+    let [hundreds, tens, ones, _] = TRIPLES[(nanoseconds % 1000) as usize];
+    bytes.extend_from_slice(&[b'.', hundreds, tens, ones]);
+}
+
 /// Writes times. Neighbours share all but their last six digits, so it keeps the others.
 #[derive(Default)]
 pub(crate) struct TimeDigits {
@@ -32,6 +40,12 @@ impl TimeDigits {
     #[inline(always)]
     pub fn push_nanoseconds(&mut self, bytes: &mut Vec<u8>, time: u64) {
         if time < LOW { push_number(bytes, time) } else { self.push::<0>(bytes, time) }
+    }
+
+    /// Appends `time` as microseconds with three decimals.
+    #[inline(always)]
+    pub fn push_microseconds(&mut self, bytes: &mut Vec<u8>, time: u64) {
+        if time < LOW { push_microseconds(bytes, time) } else { self.push::<1>(bytes, time) }
     }
 
     #[inline(always)]
@@ -54,5 +68,20 @@ impl TimeDigits {
         let high = buffer.format(time / LOW).as_bytes();
         self.text[..high.len()].copy_from_slice(high);
         (self.base, self.high_digits) = (time - time % LOW, high.len());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn times_agree_with_the_formatter() {
+        let mut digits = super::TimeDigits::default();
+        let around = |power| [0, 1, 2, 1].map(|step| 10_u64.pow(power) - 1 + step);
+        for time in (0..20).flat_map(around).chain([u64::MAX, 1_000_000, 1_798_913_566_372_651_014]) {
+            let mut bytes = Vec::new();
+            digits.push_nanoseconds(&mut bytes, time);
+            digits.push_microseconds(&mut bytes, time);
+            assert_eq!(bytes, format!("{time}{}.{:03}", time / 1000, time % 1000).as_bytes());
+        }
     }
 }

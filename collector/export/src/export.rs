@@ -1,12 +1,37 @@
 //! What to export.
 
-use mstx_analysis::{CounterTrack, Outcome, Visitor, Walk};
+use mstx_analysis::{CounterTrack, Outcome, Visitor, Walk, memory};
+
+/// What a row is, in the formats that are tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Table {
+    /// A mark or a range.
+    #[default]
+    Events,
+    /// A region of a memory pool.
+    Regions,
+}
+
+impl Table {
+    /// Every table.
+    pub const ALL: [Self; 2] = [Self::Events, Self::Regions];
+
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Events => "events",
+            Self::Regions => "regions",
+        }
+    }
+}
 
 /// What every format is given.
 #[derive(Clone, Copy, Debug)]
 pub struct Export<'a> {
     /// The job and the filter.
     pub walk: Walk<'a>,
+    /// Which rows to write.
+    pub table: Table,
     /// For `msprof`: write the databases, and neither the CSV nor the JSON.
     pub is_database_only: bool,
 }
@@ -14,7 +39,18 @@ pub struct Export<'a> {
 impl Export<'_> {
     /// Every counter that belongs on a timeline of the selected processes.
     pub fn counter_tracks(&self) -> Vec<CounterTrack> {
-        Vec::new()
+        self.gather_counter_tracks(true)
+    }
+
+    /// The same, without reading the trace again if a walk has found no pools in it.
+    pub(crate) fn counter_tracks_after(&self, outcome: &Outcome) -> Vec<CounterTrack> {
+        let has_read_all_threads = self.walk.filter.tids.is_empty();
+        let has_pools = outcome.threads.values().any(|thread| thread.memory_events > 0);
+        self.gather_counter_tracks(has_pools || !has_read_all_threads)
+    }
+
+    fn gather_counter_tracks(&self, may_have_pools: bool) -> Vec<CounterTrack> {
+        if may_have_pools { memory::counter_tracks(&self.walk) } else { Vec::new() }
     }
 
     /// Visits on all cores, for a format whose rows may come in any order.

@@ -5,15 +5,37 @@ use std::path::{Path, PathBuf};
 
 use mstx_analysis::Outcome;
 
-use crate::{Export, Output, write_output};
+use crate::folder::{Folder, write_folder};
+use crate::{Export, Output, Table, write_output};
 
 /// Every format.
 pub const FORMATS: &[Format] = &[
-    Format::text("jsonl", "One JSON object for each mark and range", crate::jsonl::write),
-    Format::text("csv", "One row for each mark and range", crate::csv::write),
+    Format::text("jsonl", "One JSON object for each mark and range", crate::jsonl::write).with_tables(),
+    Format::text("csv", "One row for each mark and range", crate::csv::write).with_tables(),
+    Format::folder(
+        "parquet",
+        "The same rows, as a dataset for DuckDB, pandas or Spark",
+        crate::parquet::write,
+    )
+    .with_tables(),
+    // A browser gives Perfetto 2 GB or a little more, and a trace grows several times as it loads.
+    Format::binary("perfetto", "A timeline for ui.perfetto.dev", crate::perfetto::write)
+        .viewable_to(500_000_000),
+    // chrome://tracing reads the file as one string.
+    Format::text("chrome", "A timeline as Chrome's JSON trace events", crate::chrome::write)
+        .viewable_to(256_000_000),
+    Format::folder("msprof", "The folders, CSV and database that msprof writes", crate::msprof::write),
 ];
 
 type WriteFile = fn(&Export<'_>, &mut Output) -> io::Result<Outcome>;
+type WriteFolder = fn(&Export<'_>, &Folder<'_>) -> io::Result<Outcome>;
+
+#[derive(Clone, Copy, Debug)]
+enum Writer {
+    Text(WriteFile),
+    Binary(WriteFile),
+    Folder(WriteFolder),
+}
 
 /// A way to write a job.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +44,9 @@ pub struct Format {
     pub name: &'static str,
     /// One line of help.
     pub about: &'static str,
-    write: WriteFile,
+    writer: Writer,
+    has_tables: bool,
+    viewable_bytes: u64,
 }
 
 /// A finished export.
@@ -35,8 +59,28 @@ pub struct Written {
 }
 
 impl Format {
+    const fn new(name: &'static str, about: &'static str, writer: Writer) -> Self {
+        Self { name, about, writer, has_tables: false, viewable_bytes: u64::MAX }
+    }
+
     const fn text(name: &'static str, about: &'static str, write: WriteFile) -> Self {
-        Self { name, about, write }
+        Self::new(name, about, Writer::Text(write))
+    }
+
+    const fn binary(name: &'static str, about: &'static str, write: WriteFile) -> Self {
+        Self::new(name, about, Writer::Binary(write))
+    }
+
+    const fn folder(name: &'static str, about: &'static str, write: WriteFolder) -> Self {
+        Self::new(name, about, Writer::Folder(write))
+    }
+
+    const fn with_tables(self) -> Self {
+        Self { has_tables: true, ..self }
+    }
+
+    const fn viewable_to(self, viewable_bytes: u64) -> Self {
+        Self { viewable_bytes, ..self }
     }
 
     /// The format with this name.
@@ -46,8 +90,49 @@ impl Format {
 
     /// Writes to `path`, which must not be one of `inputs`. `None` means that a pipe's reader left early.
     pub fn write(&self, export: &Export<'_>, path: &Path, inputs: &[PathBuf]) -> io::Result<Option<Written>> {
-        write_output(path, inputs, |output| {
-            Ok(Written { outcome: (self.write)(export, output)?, warning: None })
-        })
+        if export.table != Table::Events && !self.has_tables {
+            return Err(io::Error::other("--table needs --format jsonl, csv or parquet"));
+        }
+        match self.writer {
+            Writer::Text(write) | Writer::Binary(write) => write_output(path, inputs, |output| {
+                if matches!(self.writer, Writer::Binary(_)) && output.is_terminal() {
+                    return Err(io::Error::other(
+                        "this format is binary; name a file, or redirect the output",
+                    ));
+                }
+                let outcome = write(export, output)?;
+                Ok(Written { warning: self.size_warning(export, &outcome, output.bytes_written()), outcome })
+            }),
+            Writer::Folder(write) => Ok(Some(Written {
+                outcome: write_folder(path, |folder| write(export, folder))?,
+                warning: None,
+            })),
+        }
+    }
+
+    /// Names filters that would bring a file of this size within a viewer's reach, if events are spread evenly.
+    fn size_warning(&self, export: &Export<'_>, outcome: &Outcome, bytes: u64) -> Option<String> {
+        if bytes <= self.viewable_bytes {
+            return None;
+        }
+        let (job, filter) = (export.walk.job, export.walk.filter);
+        let last = outcome.threads.values().map(|thread| thread.last).max()?.min(filter.span(job).1);
+        let from = filter.from_ns.unwrap_or(0);
+        let share = last.since(job.start).saturating_sub(from) / bytes.div_ceil(self.viewable_bytes);
+        let mut selected = (0..job.processes.len()).filter(|&process| filter.admits_process(job, process));
+        let one_process = match (selected.next().map(|first| &job.processes[first]), selected.next()) {
+            (Some(first), Some(_)) => {
+                first.rank.map_or(format!("--pid {}, ", first.pid), |rank| format!("--rank {rank}, "))
+            }
+            _ => String::new(),
+        };
+        Some(format!(
+            "at {} MB this may be too large for a browser, which manages about {} MB; export a part with \
+             --from {}ms --to {}ms, {one_process}--domain or --min-duration",
+            bytes / 1_000_000,
+            self.viewable_bytes / 1_000_000,
+            from / 1_000_000,
+            (from + share) / 1_000_000 + 1,
+        ))
     }
 }

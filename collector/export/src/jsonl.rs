@@ -5,7 +5,7 @@ use std::io;
 use mstx_analysis::Outcome;
 
 use crate::lines::{self, Dialect, Separators};
-use crate::{Export, Output};
+use crate::{Export, Output, Table, regions};
 
 struct JsonLines;
 
@@ -22,5 +22,10 @@ impl Dialect for JsonLines {
 }
 
 pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
+    if export.table == Table::Regions {
+        let before =
+            |column| format!("{}\"{}\":", if column == 0 { '{' } else { ',' }, regions::COLUMNS[column]);
+        return regions::write_lines::<JsonLines>(&export.walk, before, output);
+    }
     lines::write::<JsonLines>(export, output)
 }

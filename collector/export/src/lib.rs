@@ -6,17 +6,26 @@
 #![forbid(unsafe_code)]
 
 mod cell;
+mod chrome;
 mod csv;
 mod digits;
 mod export;
+mod folder;
 mod format;
+mod interner;
 mod json;
 mod jsonl;
 mod lines;
+mod msprof;
 mod output;
+mod parquet;
+mod perfetto;
+mod protobuf;
+mod regions;
 mod sink;
+mod timeline;
 
 pub use cell::push_csv_cell;
-pub use export::Export;
+pub use export::{Export, Table};
 pub use format::{FORMATS, Format, Written};
 pub use output::{Output, write_output};

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
-use clap::builder::{PossibleValue, PossibleValuesParser};
-use mstx_export::{Export, FORMATS, Format};
+use anyhow::{Context, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use mstx_export::{Export, FORMATS, Format, Table};
 
 use crate::reading::ReadingArgs;
 
@@ -17,6 +17,9 @@ pub struct Args {
     /// The file or folder to write, or - for standard output
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
+    /// For jsonl, csv and parquet: a row for each mark and range, or for each memory region
+    #[arg(long, value_parser = tables(), default_value = Table::Events.name())]
+    table: Table,
     /// For msprof: write only the databases
     #[arg(long)]
     database_only: bool,
@@ -28,11 +31,17 @@ fn format_names() -> PossibleValuesParser {
     PossibleValuesParser::new(FORMATS.iter().map(|format| PossibleValue::new(format.name).help(format.about)))
 }
 
+fn tables() -> impl TypedValueParser<Value = Table> {
+    let named = |name: String| Table::ALL.into_iter().find(|table| table.name() == name).unwrap_or_default();
+    PossibleValuesParser::new(Table::ALL.map(Table::name)).map(named)
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let format =
         Format::named(&args.format).with_context(|| format!("no format is called {}", args.format))?;
+    ensure!(!args.database_only || format.name == "msprof", "--database-only needs --format msprof");
     let reading = args.reading.open()?;
-    let export = Export { walk: reading.walk(), is_database_only: args.database_only };
+    let export = Export { walk: reading.walk(), table: args.table, is_database_only: args.database_only };
     if let Some(written) = format.write(&export, &args.output, &args.reading.paths)? {
         reading.warn(&written.outcome);
         if let Some(warning) = written.warning {

@@ -1,0 +1,104 @@
+//! The events of one row group, gathered as rows and encoded as columns.
+
+use foldhash::HashMap;
+use mstx_analysis::{ThreadId, Timestamp};
+use parquet::errors::Result;
+
+use super::dataset::Dataset;
+use super::dictionary::{Dictionary, NULL};
+use super::row_group::RowGroup;
+use super::{MAX_ROWS, MAX_TEXT_BYTES};
+
+/// `host` and `process` are in the files' paths.
+pub(super) const COLUMNS: &str = "
+    required binary kind (STRING); required binary name (STRING); required binary domain (STRING);
+    required int64 pid; optional int64 rank; required int64 tid; required binary thread (STRING);
+    optional int64 end_tid; required int64 start_ns; optional int64 end_ns; optional int64 id;
+    optional int64 stream (UINT_64);";
+
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    /// From [`Batch::add_name`].
+    pub name: u32,
+    pub thread: ThreadId,
+    pub start: Timestamp,
+    /// A mark's is its start, and an unfinished range's is not used.
+    pub end: Timestamp,
+    /// An index into the job's threads, or `NULL`.
+    pub ender: u32,
+    /// 0, which no range has, for a mark.
+    pub id: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Batch {
+    pub process: usize,
+    pub rows: Vec<Row>,
+    names: Dictionary,
+    domains: Dictionary,
+    streams: Dictionary,
+    /// The domain and the stream of each name.
+    attributes: Vec<(u32, u32)>,
+}
+
+impl Batch {
+    #[inline]
+    pub fn add_name(&mut self, text: &str, domain: &str, stream: Option<u64>) -> u32 {
+        self.attributes.push((self.domains.text(domain), self.streams.integer(stream)));
+        self.names.push_text(text)
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.rows.len() >= MAX_ROWS || self.names.plain.len() + self.domains.plain.len() >= MAX_TEXT_BYTES
+    }
+
+    /// An empty batch, with room for as much as this one holds.
+    pub fn successor(&self) -> Self {
+        let mut next = Self { process: self.process, ..Self::default() };
+        next.rows.reserve(self.rows.len());
+        next.names.plain.reserve(self.names.plain.len() * 9 / 8);
+        next
+    }
+
+    pub fn write(self, dataset: &Dataset<'_>) -> Result<()> {
+        let (job, rows) = (dataset.job, || self.rows.iter());
+        let mut group = RowGroup::new(&dataset.schema);
+        let [mut kinds, mut tids, mut keys] = <[Dictionary; 3]>::default();
+
+        let (mark, range) = (kinds.push_text("mark"), kinds.push_text("range"));
+        group.indexed(&kinds, rows().map(|row| if row.id == 0 { mark } else { range }))?;
+        group.indexed(&self.names, rows().map(|row| row.name))?;
+        group.indexed(&self.domains, rows().map(|row| self.attributes[row.name as usize].0))?;
+        for value in [Some(job.processes[self.process].pid), job.processes[self.process].rank] {
+            let mut only = Dictionary::default();
+            let index = only.integer(value.map(u64::from));
+            group.indexed(&only, std::iter::repeat_n(index, self.rows.len()))?;
+        }
+        let starters = || rows().map(|row| row.thread.0);
+        let mut tid = |thread| tids.integer(Some(job.thread(thread).tid.into()));
+        let (start_tids, end_tids) =
+            (by_thread(starters(), &mut tid), by_thread(rows().map(|row| row.ender), tid));
+        group.indexed(&tids, start_tids.into_iter())?;
+        let threads = by_thread(starters(), |thread| keys.push_text(&job.thread(thread).key));
+        group.indexed(&keys, threads.into_iter())?;
+        group.indexed(&tids, end_tids.into_iter())?;
+        group.integers(rows().map(|row| Some(row.start.0)))?;
+        group.integers(rows().map(|row| (row.id == 0 || row.ender != NULL).then_some(row.end.0)))?;
+        group.integers(rows().map(|row| (row.id != 0).then_some(row.id)))?;
+        group.indexed(&self.streams, rows().map(|row| self.attributes[row.name as usize].1))?;
+        dataset.append(self.process, group)
+    }
+}
+
+/// Maps threads to indices, asking once for each. Most rows have the thread of the row before.
+fn by_thread(threads: impl Iterator<Item = u32>, mut index: impl FnMut(ThreadId) -> u32) -> Vec<u32> {
+    let (mut known, mut last) = (HashMap::default(), (NULL, NULL));
+    let lookup = |thread| {
+        if thread != last.0 && thread != NULL {
+            last = (thread, *known.entry(thread).or_insert_with(|| index(ThreadId(thread))));
+        }
+        if thread == NULL { NULL } else { last.1 }
+    };
+    threads.map(lookup).collect()
+}

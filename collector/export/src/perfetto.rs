@@ -1,0 +1,122 @@
+//! Perfetto's protobuf trace: track events with interned names.
+
+mod schema;
+mod sequence;
+mod slices;
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use mstx_analysis::{CounterTrack, Outcome, Unit};
+use schema::{clock, counter, event, packet, process, thread, track};
+use sequence::Sequence;
+use slices::Slices;
+
+use crate::sink::write_behind;
+use crate::timeline::{NOTICE_ROW, Notice, Timeline, Track, notices};
+use crate::{Export, Output};
+
+pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
+    let walk = &export.walk;
+    let timeline = &Timeline::new(walk, 0..walk.job.processes.len());
+    write_behind(output, |sink| {
+        let last_id = AtomicU64::new(0);
+        let new_sequence = || Sequence::new(sink, last_id.fetch_add(1, Ordering::Relaxed) + 1);
+        let mut sequence = new_sequence();
+        write_clocks(&mut sequence, timeline);
+        let process_tracks = declare_rows(&mut sequence, timeline);
+        // A track must be declared before another sequence uses it.
+        sequence.chunk.send();
+
+        let (_, outcome) = export.visit_unordered(|| Slices::new(timeline, new_sequence()));
+        let track_of = |process: Option<usize>| process_tracks.get(&process?).copied();
+        for process in timeline.processes.iter().map(|&(process, _)| Some(process)).chain([None]) {
+            for notice in notices(walk, &outcome, process) {
+                write_notice(&mut sequence, timeline, track_of(process), &notice);
+            }
+        }
+        if !sequence.chunk.has_failed() {
+            for counter in export.counter_tracks_after(&outcome) {
+                write_counter(&mut sequence, timeline, track_of(counter.process), &counter);
+            }
+        }
+        outcome
+    })
+}
+
+/// Ties the trace's time 0 to the wall clock.
+fn write_clocks(sequence: &mut Sequence<'_>, timeline: &Timeline<'_>) {
+    sequence.packet(|fields| {
+        fields.message(packet::CLOCK_SNAPSHOT, |fields| {
+            for (id, time) in [(clock::BOOTTIME, 0), (clock::REALTIME, timeline.job.start.0)] {
+                fields.message(clock::CLOCKS, |fields| {
+                    fields.integer(clock::ID, id);
+                    fields.integer(clock::TIMESTAMP, time);
+                });
+            }
+        });
+    });
+}
+
+/// Returns the track of each process.
+fn declare_rows(sequence: &mut Sequence<'_>, timeline: &Timeline<'_>) -> HashMap<usize, Track> {
+    let tracks: HashMap<_, _> =
+        timeline.processes.iter().map(|&(index, _)| (index, timeline.new_track())).collect();
+    for &(index, pid) in &timeline.processes {
+        sequence.declare(tracks[&index], None, |fields| {
+            fields.message(track::PROCESS, |fields| {
+                fields.integer(process::PID, pid.into());
+                fields.text(process::NAME, &timeline.process_name(index));
+            });
+        });
+    }
+    for shown in &timeline.threads {
+        sequence.declare(Track::of(shown.id), None, |fields| {
+            fields.message(track::THREAD, |fields| {
+                fields.integer(thread::PID, shown.pid.into());
+                fields.integer(thread::TID, shown.tid.into());
+                fields.text(thread::NAME, &timeline.thread_name(shown));
+            });
+        });
+    }
+    tracks
+}
+
+fn write_notice(
+    sequence: &mut Sequence<'_>,
+    timeline: &Timeline<'_>,
+    parent: Option<Track>,
+    notice: &Notice,
+) {
+    let row = timeline.new_track();
+    sequence.declare(row, parent, |fields| fields.text(track::NAME, NOTICE_ROW));
+    for &(from, to) in &notice.spans {
+        sequence.event(event::BEGIN, row, timeline.elapsed(from), |fields| {
+            fields.text(event::NAME, &notice.text)
+        });
+        sequence.event(event::END, row, timeline.elapsed(to), |_| {});
+    }
+}
+
+fn write_counter(
+    sequence: &mut Sequence<'_>,
+    timeline: &Timeline<'_>,
+    parent: Option<Track>,
+    line: &CounterTrack,
+) {
+    let row = timeline.new_track();
+    sequence.declare(row, parent, |fields| {
+        fields.text(track::NAME, &line.name);
+        fields.message(track::COUNTER, |fields| match line.unit {
+            Unit::Bytes => fields.integer(counter::UNIT, counter::BYTES),
+            Unit::BytesPerSecond => fields.text(counter::UNIT_NAME, "B/s"),
+            Unit::Percent => fields.text(counter::UNIT_NAME, "%"),
+        });
+    });
+    for &(time, value) in &line.points {
+        sequence.event(event::COUNTER, row, timeline.elapsed(time), |fields| {
+            fields.double(event::DOUBLE_VALUE, value)
+        });
+    }
+}
