@@ -34,17 +34,23 @@ use tracker::Tracker;
 use crate::walk::workers;
 use crate::{CounterTrack, Filter, Outcome, Unit, Walk};
 
+/// A third is needed only when history changes how a race between threads is read.
+const MAX_REPLAYS: usize = 4;
+
 /// Replays every pool, with processes in parallel.
 pub fn analyze(walk: &Walk<'_>) -> (MemoryReport, Outcome) {
     gather(walk, |process| {
         let mut history = History::default();
-        let first = replay(walk, process, false, &mut history, None);
-        let is_damaged = first.1.threads.values().any(|thread| thread.damaged_blocks > 0);
-        if history.close() || is_damaged {
-            replay(walk, process, is_damaged, &mut history, None)
-        } else {
-            first
+        let mut result = replay(walk, process, false, &mut history, None);
+        let is_damaged = result.1.threads.values().any(|thread| thread.damaged_blocks > 0);
+        let mut is_stale = history.rewind() || is_damaged;
+        for _ in 1..MAX_REPLAYS {
+            if is_stale {
+                result = replay(walk, process, is_damaged, &mut history, None);
+                is_stale = history.rewind();
+            }
         }
+        result
     })
 }
 

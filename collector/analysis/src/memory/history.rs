@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::live::LiveRegion;
+use super::sequencer::MAX_SKEW_NS;
 use super::sites::Site;
 use crate::RegionKey;
 
@@ -17,44 +18,67 @@ pub(super) struct Past {
     pub region: LiveRegion,
     pub device: u32,
     pub freed: Site,
-    /// It was released with its heap.
-    pub is_released: bool,
+    /// How the free named it; `None` if it was released with its heap.
+    pub way: Option<RegionKey>,
+    /// See [`History::least_size`].
+    pub least_size: u64,
+}
+
+/// A domain, whether the value is a handle, and the value.
+type Key = (usize, bool, u64);
+
+fn key_of(domain: usize, key: RegionKey) -> Key {
+    match key {
+        RegionKey::Address(address) => (domain, false, address),
+        RegionKey::Handle(handle) => (domain, true, handle),
+    }
 }
 
 #[derive(Default)]
 pub(super) struct History {
-    /// By domain, whether it is a handle, and value.
-    watched: HashMap<(usize, bool, u64), Option<Box<Past>>>,
-    is_closed: bool,
+    watched: HashMap<Key, Option<Box<Past>>>,
+    watched_from_start: usize,
 }
 
 impl History {
-    /// Ends the first replay. Returns whether a second has anything to explain.
-    pub fn close(&mut self) -> bool {
-        self.is_closed = true;
-        !self.watched.is_empty()
+    /// Ends a replay. Returns whether another would know more.
+    pub fn rewind(&mut self) -> bool {
+        self.watched.values_mut().for_each(|past| *past = None);
+        std::mem::replace(&mut self.watched_from_start, self.watched.len()) < self.watched.len()
     }
 
     #[inline(always)]
-    pub fn is_closed(&self) -> bool {
-        self.is_closed
+    pub fn is_listening(&self) -> bool {
+        self.watched_from_start > 0
     }
 
-    /// The latest life of a region that a call names and that is not live.
+    /// The latest life of a region that is not live, if it was watched.
+    pub fn known(&self, domain: usize, key: RegionKey) -> Option<&Past> {
+        self.watched.get(&key_of(domain, key))?.as_deref()
+    }
+
+    /// As [`known`](Self::known), and has the next replay watch the region.
     pub fn past(&mut self, domain: usize, key: RegionKey) -> Option<Past> {
-        let key = match key {
-            RegionKey::Address(address) => (domain, false, address),
-            RegionKey::Handle(handle) => (domain, true, handle),
-        };
-        if !self.is_closed && self.watched.len() < MAX_WATCHED {
-            self.watched.insert(key, None);
+        if self.watched.len() < MAX_WATCHED {
+            self.watched.entry(key_of(domain, key)).or_default();
         }
-        self.watched.get(&key)?.as_deref().cloned()
+        self.known(domain, key).cloned()
+    }
+
+    /// The size of the smallest region that may be the one live at this address, if threads raced to reuse it.
+    pub fn least_size(&self, domain: usize, region: &LiveRegion) -> u64 {
+        let is_race = |past: &&Past| {
+            let (site, rival) = (&region.site, &past.region.site);
+            rival.time.0.abs_diff(site.time.0) <= MAX_SKEW_NS
+                && (rival.thread != site.thread || past.freed.thread != site.thread)
+        };
+        let rival = self.known(domain, RegionKey::Address(region.address)).filter(is_race);
+        rival.map_or(region.size, |rival| rival.least_size.min(region.size))
     }
 
     pub fn remember(&mut self, domain: usize, region: &LiveRegion, past: impl Fn() -> Past) {
-        for key in [(domain, false, region.address), (domain, true, region.handle)] {
-            if let Some(latest) = self.watched.get_mut(&key) {
+        for key in [RegionKey::Address(region.address), RegionKey::Handle(region.handle)] {
+            if let Some(latest) = self.watched.get_mut(&key_of(domain, key)) {
                 *latest = Some(Box::new(past()));
             }
         }

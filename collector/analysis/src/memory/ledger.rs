@@ -2,18 +2,20 @@
 
 mod closing;
 mod heaps;
+mod races;
 mod regions;
 
 use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashMap;
 
+use super::Region;
 use super::blind_spots::BlindSpots;
 use super::findings::Findings;
 use super::history::History;
 use super::pool::{Now, PoolState};
+use super::sequencer::may_precede;
 use super::sites::Site;
-use super::{Region, sequencer};
 use crate::{Filter, Job, MemoryEvent, Process, RegionKey, Timestamp, Walk, is_framework_domain};
 
 /// Takes each region, and returns whether it wants more.
@@ -30,6 +32,8 @@ pub(super) struct Operation {
 pub(super) enum Patience {
     /// Hand it back, with nothing changed.
     CanWait,
+    /// The same, but an overlap is known to be an illusion of the clocks.
+    ForgivesOverlap,
     /// Apply it, and report it.
     Exhausted,
 }
@@ -194,14 +198,11 @@ impl<'a> Ledger<'a> {
     #[inline(always)]
     pub fn apply(&mut self, operation: Operation, patience: Patience) -> Result<(), Operation> {
         self.advance_to(operation.site.time);
-        let can_wait = patience == Patience::CanWait && self.last_pools.len() > 1;
+        let can_wait = patience != Patience::Exhausted && self.last_pools.len() > 1;
         let is_applied = match operation.event {
             MemoryEvent::Region { device, heap, handle, address, size } => {
-                return self.register(
-                    operation,
-                    regions::Request { device, heap, handle, address, size },
-                    can_wait,
-                );
+                let request = regions::Request { device, heap, handle, address, size };
+                return self.register(operation, request, can_wait, patience == Patience::ForgivesOverlap);
             }
             MemoryEvent::Free { region } => self.free(&operation, region, can_wait),
             MemoryEvent::Permit { region, flags } => self.permit(&operation, region, flags, can_wait),
@@ -249,9 +250,4 @@ impl<'a> Ledger<'a> {
         let pools = self.domains.iter_mut().flat_map(|domain| &mut domain.pools);
         pools.for_each(|pool| pool.accounts.end_step(is_whole));
     }
-}
-
-/// Whether the call at `site` could really have come before the one at `earlier`.
-fn may_precede(site: &Site, earlier: &Site) -> bool {
-    site.thread != earlier.thread && site.time.since(earlier.time) <= sequencer::MAX_SKEW_NS
 }

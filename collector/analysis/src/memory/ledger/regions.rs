@@ -20,7 +20,7 @@ pub(super) struct Request {
 /// How a region's life ends.
 #[derive(Clone, Copy)]
 pub(super) enum Fate<'a> {
-    Freed(&'a Site),
+    Freed(&'a Site, RegionKey),
     /// With its heap.
     Released(&'a Site),
     /// In a gap of the trace.
@@ -34,6 +34,7 @@ impl Ledger<'_> {
         operation: Operation,
         Request { device, heap, handle, address, size }: Request,
         can_wait: bool,
+        forgives_overlap: bool,
     ) -> Result<(), Operation> {
         let pool = self.pool_index(&operation, device);
         let Operation { domain: index, event, site } = operation;
@@ -61,10 +62,12 @@ impl Ledger<'_> {
             let last = domain.pools[pool].live.iter().next().map(|(slot, _)| slot);
             // The total goes straight from the old value to the new.
             let is_shown = std::mem::take(&mut self.now.is_shown);
-            last.into_iter().for_each(|slot| self.retire(index, pool, slot, Fate::Freed(&region.site)));
+            last.into_iter().for_each(|slot| {
+                self.retire(index, pool, slot, Fate::Freed(&region.site, RegionKey::Address(address)))
+            });
             self.now.is_shown = is_shown;
             self.domains[index].pools[pool].add_region(region, self.now);
-        } else if self.check(index, pool, &mut region, can_wait) {
+        } else if self.check(index, pool, &mut region, can_wait, forgives_overlap) {
             self.add_checked(index, pool, region);
         } else {
             return Err(Operation { domain: index, event, site: region.site });
@@ -74,15 +77,27 @@ impl Ledger<'_> {
 
     /// Reports what is wrong with a new region, and flags it. Returns false if it should wait instead.
     #[cold]
-    fn check(&mut self, index: usize, pool: usize, region: &mut LiveRegion, can_wait: bool) -> bool {
-        let other = self.collision(index, pool, region);
+    fn check(
+        &mut self,
+        index: usize,
+        pool: usize,
+        region: &mut LiveRegion,
+        can_wait: bool,
+        forgives_overlap: bool,
+    ) -> bool {
+        let collision = self.collision(index, pool, region);
+        let other = collision.filter(|_| !forgives_overlap);
         let domain = &self.domains[index];
-        let heap = domain.heaps.get(&region.heap);
-        let is_heap_unknown = region.heap != 0 && heap.is_none() && domain.racing_end(region).is_none();
+        let is_heap_unknown = region.heap != 0
+            && !domain.heaps.contains_key(&region.heap)
+            && domain.racing_end(region).is_none();
         if can_wait && (other.is_some() || is_heap_unknown) {
             return false;
         }
-        region.is_irregular |= other.is_some();
+        let other = other.filter(|&other| self.surely_overlap(index, pool, region, other));
+        let domain = &self.domains[index];
+        let heap = domain.heaps.get(&region.heap);
+        region.is_irregular |= collision.is_some();
         let is_outside = heap.is_some_and(|heap| !heap.holds(pool, region));
         region.is_stray = is_outside || is_heap_unknown;
         let pool = &domain.pools[pool];
@@ -144,7 +159,9 @@ impl Ledger<'_> {
         if let Some(slot) = pools.get_mut(last).and_then(|pool| pool.live.find(key)) {
             return Some((last, slot));
         }
-        pools.iter_mut().enumerate().find_map(|(index, pool)| Some((index, pool.live.find(key)?)))
+        let found =
+            pools.iter_mut().enumerate().find_map(|(index, pool)| Some((index, pool.live.find(key)?)));
+        found.or_else(|| self.find_twin(operation, key))
     }
 
     /// Returns false if the operation should wait.
@@ -153,7 +170,7 @@ impl Ledger<'_> {
         let Some((pool, slot)) = self.find(operation, key) else {
             return self.miss(operation, key, true, can_wait);
         };
-        self.retire(operation.domain, pool, slot, Fate::Freed(&operation.site));
+        self.retire(operation.domain, pool, slot, Fate::Freed(&operation.site, key));
         true
     }
 
@@ -185,7 +202,9 @@ impl Ledger<'_> {
         let past = self.history.past(operation.domain, key);
         let past = past.as_ref();
         // Two frees are wrong in either order. Any other pair is right if this call was really the first.
-        if past.is_some_and(|past| (past.is_released || !is_free) && may_precede(site, &past.freed)) {
+        let is_reordered = |freed: &Site| site.time <= freed.time && self.last_pools.len() > 1;
+        let may_be_first = |freed| may_precede(site, freed) || is_reordered(freed);
+        if past.is_some_and(|past| (past.way.is_none() || !is_free) && may_be_first(&past.freed)) {
             return true;
         }
         let is_excused = match past {
@@ -215,17 +234,18 @@ impl Ledger<'_> {
         let state = &mut self.domains[domain].pools[pool];
         let (region, device) = (state.take_region(slot), state.device);
         let freed = match fate {
-            Fate::Freed(site) | Fate::Released(site) => Some(site),
+            Fate::Freed(site, _) | Fate::Released(site) => Some(site),
             Fate::Unseen => None,
         };
         if region.is_stray {
             self.domains[domain].strays.remove(&(region.heap, pool, slot));
         }
-        if self.history.is_closed()
+        if self.history.is_listening()
             && let Some(freed) = freed
         {
-            let is_released = matches!(fate, Fate::Released(_));
-            let past = || Past { region: region.clone(), device, freed: freed.clone(), is_released };
+            let way = if let Fate::Freed(_, key) = fate { Some(key) } else { None };
+            let least_size = self.history.least_size(domain, &region);
+            let past = || Past { region: region.clone(), device, freed: freed.clone(), way, least_size };
             self.history.remember(domain, &region, past);
         }
         if self.sink.is_some() {
