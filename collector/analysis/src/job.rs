@@ -42,6 +42,18 @@ impl Thread {
     }
 }
 
+/// What tells a thread from all others, under the names that the exports use.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[allow(missing_docs, reason = "the fields of `Process` and `Thread`")]
+pub struct Origin<'a> {
+    pub host: &'a str,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    pub tid: u32,
+    pub process: &'a str,
+    pub thread: &'a str,
+}
+
 /// The index of some traces. It does not change, even if their processes still run.
 #[derive(Debug, Default)]
 pub struct Job {
@@ -162,6 +174,12 @@ impl Job {
     #[inline]
     pub fn process_of(&self, thread: ThreadId) -> &Process {
         &self.processes[self.thread(thread).process]
+    }
+
+    /// What tells this thread from all others.
+    pub fn origin(&self, thread: ThreadId) -> Origin<'_> {
+        let (Process { host, pid, rank, key, .. }, thread) = (self.process_of(thread), self.thread(thread));
+        Origin { host, pid: *pid, rank: *rank, tid: thread.tid, process: key, thread: &thread.key }
     }
 
     /// The threads of the process with this index.

@@ -6,21 +6,39 @@
 
 #![forbid(unsafe_code)]
 
+mod alignment;
 mod counter;
 mod discovery;
 mod filter;
+mod histogram;
 mod job;
 pub mod memory;
+mod name_table;
+mod naming;
+mod notes;
+mod open;
 mod process;
+mod summary;
+mod threads;
 mod time;
+mod tree;
 mod walk;
+pub mod wording;
 
+pub use alignment::{NoSuchMark, align};
 pub use counter::{CounterTrack, Unit};
 pub use discovery::{OpenError, session_folders};
 pub use filter::Filter;
-pub use job::{Job, Thread, ThreadId};
+pub use histogram::Bucket;
+pub use job::{Job, Origin, Thread, ThreadId};
 pub use mstx_format::{MemoryEvent, Misuse, RegionKey, is_framework_domain};
 pub use mstx_store::Problem;
+pub use naming::{Group, Naming};
+pub use notes::{Note, Severity, notes};
+pub use open::{OpenRange, OpenRanges};
 pub use process::{Ending, Gap, GapCause, Process};
+pub use summary::{Instance, MarkRow, RangeRow, Summary};
+pub use threads::{ThreadRow, thread_rows};
 pub use time::Timestamp;
+pub use tree::{Tree, TreeRow};
 pub use walk::{Name, Outcome, Placement, Progress, Range, Start, ThreadOutcome, Totals, Visitor, Walk};

@@ -6,6 +6,7 @@ mod env;
 mod export;
 mod install_sdk;
 mod pause;
+mod report;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,8 @@ pub enum Command {
     Pause(pause::Args),
     /// Start recording in a running session, on this host
     Resume(pause::Args),
+    /// Show where the time went: by name, call path, thread, step or rank
+    Report(Box<report::Args>),
     /// Print a shell's completion script
     Completions(completions::Args),
     /// Write a trace in another tool's format
@@ -34,6 +37,7 @@ impl Command {
             Self::Env(args) => env::run(*args),
             Self::Pause(args) => pause::run(args, true),
             Self::Resume(args) => pause::run(args, false),
+            Self::Report(args) => report::run(*args),
             Self::Completions(args) => completions::run(args),
             Self::Export(args) => export::run(args),
             Self::InstallSdk(args) => install_sdk::run(args),

@@ -1,11 +1,15 @@
 //! The `mstx` command. Each subcommand is a module of `commands`; the other modules are what they share.
 
+mod answer;
 mod carried;
 mod commands;
 mod launch;
 mod msprof;
 mod reading;
 mod recording;
+mod sheet;
+mod table;
+mod units;
 mod usage;
 
 use std::fmt::Display;

@@ -24,6 +24,7 @@ pub const FORMATS: &[Format] = &[
     // chrome://tracing reads the file as one string.
     Format::text("chrome", "A timeline as Chrome's JSON trace events", crate::chrome::write)
         .viewable_to(256_000_000),
+    Format::text("folded", "Call paths and their self time, for flame graph tools", crate::folded::write),
     Format::folder("msprof", "The folders, CSV and database that msprof writes", crate::msprof::write),
 ];
 

@@ -10,6 +10,7 @@ mod chrome;
 mod csv;
 mod digits;
 mod export;
+mod folded;
 mod folder;
 mod format;
 mod interner;

@@ -79,6 +79,11 @@ impl Outcome {
         totals
     }
 
+    /// The last time at which any process is known to have run.
+    pub fn end(&self, job: &Job) -> Timestamp {
+        (0..job.processes.len()).map(|process| self.end_of(job, process)).fold(job.start, Timestamp::max)
+    }
+
     /// The last time at which the process with this index is known to have run.
     pub fn end_of(&self, job: &Job, process: usize) -> Timestamp {
         let known = match job.processes[process].ending {

@@ -17,6 +17,11 @@ pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
         say(format_args!("nothing was recorded: {}", why_empty(finished, args)));
     }
     if !args.quiet {
+        if finished.session.has_traces()
+            && let Err(error) = crate::commands::report::brief(folder)
+        {
+            say(format_args!("{error:#}"));
+        }
         say(format_args!("recorded into {}", folder.display()));
     }
     ExitCode::from(finished.status)

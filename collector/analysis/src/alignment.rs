@@ -1,0 +1,68 @@
+//! Putting hosts on one time line by a mark that they all make at once.
+
+use std::collections::BTreeMap;
+
+use crate::wording::{list, quoted};
+use crate::{Filter, Job, Name, Note, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+
+/// No process has the mark to align on.
+#[derive(Debug, thiserror::Error)]
+#[error("no mark is named {0:?}, so there is nothing to align on; `mstx report` lists the marks")]
+pub struct NoSuchMark(String);
+
+struct FirstMark<'a> {
+    name: &'a str,
+    time: Option<Timestamp>,
+}
+
+impl Visitor for FirstMark<'_> {
+    type Label = bool;
+    type Open = ();
+    const NEEDS_FORESIGHT: bool = false;
+
+    fn label(&mut self, _: ThreadId, name: &Name<'_>) -> bool {
+        name.text == self.name
+    }
+
+    fn mark(&mut self, _: ThreadId, time: Timestamp, &is_it: &bool) {
+        self.time = self.time.or(is_it.then_some(time));
+    }
+
+    fn start(&mut self, _: &Start, _: &bool) {}
+
+    fn end(&mut self, _: &Range, (): ()) {}
+
+    fn is_done(&self) -> bool {
+        self.time.is_some()
+    }
+}
+
+/// Moves each host of each session so that its first mark named `mark` falls on the lowest rank's. Processes
+/// of one host share a clock, so they move together. Returns a note about any host that could not be moved.
+pub fn align(job: &mut Job, mark: &str) -> Result<Vec<Note>, NoSuchMark> {
+    let walk = Walk { job, filter: &Filter::default(), progress: &Progress::default() };
+    let clock = |index: usize| (job.processes[index].path.parent(), &job.processes[index].host);
+    let mut firsts = BTreeMap::new();
+    for index in 0..job.processes.len() {
+        let mut first = FirstMark { name: mark, time: None };
+        walk.in_order([index], &mut first);
+        let earliest: &mut Option<Timestamp> = firsts.entry(clock(index)).or_default();
+        *earliest = first.time.into_iter().chain(*earliest).min();
+    }
+    let times: Vec<_> = (0..job.processes.len()).map(|index| firsts[&clock(index)]).collect();
+    let target = *times.iter().flatten().next().ok_or_else(|| NoSuchMark(mark.to_owned()))?;
+
+    let lacking = firsts.iter().filter(|(_, time)| time.is_none()).map(|((_, host), _)| (*host).clone());
+    let note = match list(lacking, 4) {
+        _ if firsts.len() == 1 => {
+            Some(Note::info("alignment", "all processes share one clock, so none was moved"))
+        }
+        hosts if hosts.is_empty() => None,
+        hosts => Some(Note::warning(
+            "alignment",
+            format!("no mark {} on {hosts}: left on the wall clock", quoted(mark)),
+        )),
+    };
+    job.shift(|index| times[index].map_or(0, |time| target.0.wrapping_sub(time.0) as i64));
+    Ok(note.into_iter().collect())
+}

@@ -1,0 +1,112 @@
+//! Which events share a row.
+
+mod families;
+mod spans;
+
+pub(crate) use families::Families;
+pub use families::Group;
+use regex::Regex;
+use spans::{Edge, Spans};
+
+use crate::{Name, Outcome, Range, Start, Summary, ThreadId, Timestamp, Visitor, Walk};
+
+/// How names are read. The default keeps every name as it is.
+#[derive(Debug, Default)]
+pub struct Naming {
+    patterns: Vec<Regex>,
+    reads_spans: bool,
+    families: Families,
+}
+
+impl Naming {
+    /// Names that match one of `patterns` share a row, named for what it captures or else for the pattern.
+    /// With `reads_spans`, marks `X_start` and `X_stop` on one thread are a range `X`.
+    pub fn new(patterns: Vec<Regex>, reads_spans: bool) -> Self {
+        Self { patterns, reads_spans, families: Families::default() }
+    }
+
+    /// Reads the job to learn which names are nearly unique and differ only in numbers, and joins those from
+    /// now on. [`Summary::grouped`] does the same and keeps the summary.
+    pub fn group(&mut self, walk: &Walk<'_>) -> Vec<Group> {
+        let (families, groups) = Summary::unordered(walk, self).families();
+        self.learn(families);
+        groups
+    }
+
+    pub(crate) fn learn(&mut self, families: Families) {
+        self.families = families;
+    }
+
+    fn rename<'a>(&'a self, name: &Name<'a>, buffer: &'a mut String) -> &'a str {
+        let Some(pattern) = self.patterns.iter().find(|pattern| pattern.is_match(name.text)) else {
+            return self.families.rename(name.domain, name.text, buffer);
+        };
+        let Some(captures) = (pattern.captures_len() > 1).then(|| pattern.captures(name.text)).flatten()
+        else {
+            return pattern.as_str();
+        };
+        *buffer = captures.iter().skip(1).flatten().map(|part| part.as_str()).collect::<Vec<_>>().join(" ");
+        buffer
+    }
+
+    /// [`Walk::in_parallel`], for visitors of marks and ranges that see names in this way.
+    pub fn in_parallel<V: Visitor<Open: Send> + Send>(
+        &self,
+        walk: &Walk<'_>,
+        new_visitor: impl Fn() -> V + Sync,
+    ) -> (Vec<V>, Outcome) {
+        if self.patterns.is_empty() && !self.reads_spans && self.families.is_empty() {
+            return walk.in_parallel(new_visitor);
+        }
+        let new =
+            || Renamed { naming: self, visitor: new_visitor(), spans: Spans::new(), buffer: String::new() };
+        let (parts, outcome) = walk.in_parallel(new);
+        (parts.into_iter().map(|part| part.visitor).collect(), outcome)
+    }
+}
+
+struct Renamed<'a, V: Visitor> {
+    naming: &'a Naming,
+    visitor: V,
+    spans: Spans<V::Open>,
+    buffer: String,
+}
+
+impl<V: Visitor> Visitor for Renamed<'_, V> {
+    type Label = (V::Label, Option<Box<Edge<V::Label>>>);
+    type Open = V::Open;
+    const NEEDS_FORESIGHT: bool = V::NEEDS_FORESIGHT;
+
+    fn label(&mut self, thread: ThreadId, name: &Name<'_>) -> Self::Label {
+        let mut label = |name: &Name<'_>| {
+            self.visitor.label(thread, &Name { text: self.naming.rename(name, &mut self.buffer), ..*name })
+        };
+        (label(name), self.naming.reads_spans.then(|| Edge::of(name, label)).flatten().map(Box::new))
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, (label, edge): &Self::Label) {
+        if !edge.as_ref().is_some_and(|edge| self.spans.pass(&mut self.visitor, (thread, time), edge)) {
+            self.visitor.mark(thread, time, label);
+        }
+    }
+
+    #[inline(always)]
+    fn start(&mut self, start: &Start, (label, _): &Self::Label) -> V::Open {
+        self.visitor.start(start, label)
+    }
+
+    #[inline(always)]
+    fn end(&mut self, range: &Range, open: V::Open) {
+        self.visitor.end(range, open);
+    }
+
+    fn enter(&mut self, process: usize) {
+        self.visitor.enter(process);
+    }
+
+    fn leave(&mut self, process: usize) {
+        self.spans.finish(&mut self.visitor);
+        self.visitor.leave(process);
+    }
+}

@@ -1,0 +1,164 @@
+//! Names that are nearly unique and differ only in numbers, such as `step 17` and `step 18`.
+
+use crate::Note;
+use crate::name_table::NameTable;
+use crate::wording::{list, plural, quoted};
+
+/// Fewer names than this read well as they are.
+const MIN_NAMES: u64 = 10;
+/// A name that threads repeat no more often, as a retry would, stays in a family of otherwise unique names.
+const MAX_RETRIES: u32 = 2;
+/// A shorter run of hexadecimal digits may be a word.
+const MIN_HEX_DIGITS: usize = 8;
+
+/// Names that were joined into one row.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Group {
+    /// Their domain.
+    pub domain: String,
+    /// The row's name, with `#` for each number.
+    pub name: String,
+    /// How many distinct names it stands for.
+    pub names: u64,
+}
+
+impl Group {
+    /// Says what was joined, if anything was.
+    pub fn note(groups: &[Self]) -> Option<Note> {
+        let words = |group: &Self| format!("{} as {}", plural(group.names, "name"), quoted(&group.name));
+        let text = format!("grouped {}; --exact-names keeps them apart", list(groups.iter().map(words), 4));
+        (!groups.is_empty()).then(|| Note::info("grouped_names", text))
+    }
+}
+
+/// Which names to replace by their patterns.
+#[derive(Debug, Default)]
+pub(crate) struct Families {
+    patterns: NameTable,
+    /// Names that fit a pattern and yet keep their rows.
+    recurring: NameTable,
+}
+
+type Usage<'a> = ((&'a str, &'a str), (u64, u32));
+
+impl Families {
+    /// `usage` gives each name with its count, and with how often a thread repeated it.
+    pub fn find<'a, I: Iterator<Item = Usage<'a>>>(
+        usage: impl Fn() -> I,
+        threads: u64,
+    ) -> (Self, Vec<Group>) {
+        let is_within = |(count, repeats): (u64, u32), retries: u32| {
+            repeats <= retries && count <= threads + u64::from(retries)
+        };
+        // By hash, since ten million names may have as many patterns.
+        let hasher = foldhash::quality::FixedState::default();
+        let key = |domain: &str, pattern: &str| std::hash::BuildHasher::hash_one(&hasher, (domain, pattern));
+        let mut tallies = foldhash::HashMap::<u64, (u32, u32)>::default();
+        let mut pattern = String::new();
+        let used = || usage().filter(|(_, (count, _))| *count > 0);
+        for ((domain, text), uses) in used() {
+            if write_pattern(text, &mut pattern) {
+                let (unique, all) = tallies.entry(key(domain, &pattern)).or_default();
+                (*unique, *all) = (*unique + u32::from(is_within(uses, 0)), *all + 1);
+            }
+        }
+        tallies.retain(|_, (unique, _)| u64::from(*unique) >= MIN_NAMES);
+
+        let (mut families, mut groups) = (Self::default(), Vec::<Group>::new());
+        for ((domain, text), uses) in used().take_while(|_| !tallies.is_empty()) {
+            if write_pattern(text, &mut pattern)
+                && let Some(&(unique, all)) = tallies.get(&key(domain, &pattern))
+            {
+                if is_within(uses, if all - unique <= all / 10 { MAX_RETRIES } else { 0 }) {
+                    let number = families.patterns.intern(domain, &pattern) as usize;
+                    if number == groups.len() {
+                        groups.push(Group { domain: domain.to_owned(), name: pattern.clone(), names: 0 });
+                    }
+                    groups[number].names += 1;
+                } else {
+                    families.recurring.intern(domain, text);
+                }
+            }
+        }
+        groups.sort_by(|left, right| (right.names, &left.name).cmp(&(left.names, &right.name)));
+        (families, groups)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.len() == 0
+    }
+
+    /// The name's pattern if it belongs to a family, else the name.
+    pub fn rename<'a>(&self, domain: &str, text: &'a str, buffer: &'a mut String) -> &'a str {
+        let is_member = !self.is_empty()
+            && write_pattern(text, buffer)
+            && self.patterns.find(domain, buffer).is_some()
+            && self.recurring.find(domain, text).is_none();
+        if is_member { buffer } else { text }
+    }
+}
+
+/// Writes `text` with `#` for each number, and returns whether it has any.
+fn write_pattern(text: &str, pattern: &mut String) -> bool {
+    pattern.clear();
+    let (bytes, mut copied) = (text.as_bytes(), 0);
+    while let Some(digit) = bytes[copied..].iter().position(u8::is_ascii_digit).map(|at| copied + at) {
+        let (start, end) = number_around(bytes, copied, digit);
+        pattern.push_str(&text[copied..start]);
+        // `ProfilerStep#7` needs no second sign.
+        if !pattern.ends_with('#') {
+            pattern.push('#');
+        }
+        copied = end;
+    }
+    if copied > 0 {
+        pattern.push_str(&text[copied..]);
+    }
+    copied > 0
+}
+
+/// The bounds of the integer, address, hash or UUID that holds the digit at `digit` and starts after `floor`.
+fn number_around(bytes: &[u8], floor: usize, digit: usize) -> (usize, usize) {
+    let run = |from: usize, fits: fn(&u8) -> bool| {
+        from + bytes[from..].iter().take_while(|byte| fits(byte)).count()
+    };
+    if let [b'0', b'x' | b'X', next, ..] = bytes[digit..]
+        && next.is_ascii_hexdigit()
+    {
+        return (digit, run(digit + 2, u8::is_ascii_hexdigit));
+    }
+    let start = digit - bytes[floor..digit].iter().rev().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    if start == 0 || !bytes[start - 1].is_ascii_alphanumeric() {
+        let fits_uuid = |(at, byte): (usize, &u8)| {
+            if matches!(at, 8 | 13 | 18 | 23) { *byte == b'-' } else { byte.is_ascii_hexdigit() }
+        };
+        let end = run(digit, u8::is_ascii_hexdigit);
+        if end - start >= MIN_HEX_DIGITS {
+            let is_uuid = bytes.get(start..start + 36).is_some_and(|id| id.iter().enumerate().all(fits_uuid));
+            return (start, if is_uuid { start + 36 } else { end });
+        }
+    }
+    (digit, run(digit, u8::is_ascii_digit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_spelling_become_signs() {
+        let mut pattern = String::new();
+        for (text, expected) in [
+            ("ProfilerStep#12", "ProfilerStep#"),
+            ("步 3 loss=0.25", "步 # loss=#.#"),
+            ("free 0x7fab00", "free #"),
+            ("decode12 face2", "decode# face#"),
+            ("id=ab12cd34ef.", "id=#."),
+            ("req f47ac10b-58cc-4372-a567-0e02b2c3d479 done", "req # done"),
+        ] {
+            assert!(write_pattern(text, &mut pattern));
+            assert_eq!(pattern, expected);
+        }
+        assert!(!write_pattern("deadbeef", &mut pattern));
+    }
+}

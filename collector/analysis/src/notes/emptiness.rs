@@ -1,0 +1,148 @@
+//! Why a result is empty, and what to do about it.
+
+use std::collections::BTreeSet;
+
+use super::{Note, windows};
+use crate::wording::{duration, list, plural, quoted};
+use crate::{Filter, Job, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+
+const LISTED: usize = 12;
+
+pub(super) fn note(walk: &Walk<'_>, outcome: &Outcome) -> Option<Note> {
+    let (job, filter) = (walk.job, walk.filter);
+    let totals = outcome.totals(job, filter);
+    if totals.marks + totals.ranges + totals.unfinished_ranges > 0 {
+        return None;
+    }
+    let may_want_pools = totals.memory_events > 0 && filter.name.is_none() && filter.min_duration_ns == 0;
+    if may_want_pools && filter.domains.is_empty() {
+        return None;
+    }
+    if filter.is_empty() || job.threads.is_empty() {
+        return Some(Note::warning("empty", format!("nothing was recorded: {}", cause(job, outcome))));
+    }
+    let (parts, everything) = Walk { filter: &Filter::default(), ..*walk }.in_parallel(Inventory::default);
+    let inventory = parts.into_iter().reduce(Inventory::merge).unwrap_or_default();
+    if may_want_pools && inventory.pool_domains.iter().any(|domain| filter.admits_domain(domain)) {
+        return None;
+    }
+    let choices = inventory.choices(job, filter, &everything);
+    Some(Note::warning("no_match", format!("nothing matches the filters; the trace has {choices}")))
+}
+
+fn cause(job: &Job, outcome: &Outcome) -> &'static str {
+    let has_drops =
+        job.unattributed_drops > 0 || job.processes.iter().any(|process| process.dropped_events > 0);
+    if has_drops {
+        "every event was dropped; make room, or raise the size limit"
+    } else if !job.problems.is_empty() || !outcome.problems.is_empty() {
+        "no intact event is left; copy the session again from where it was recorded"
+    } else if job.attached_programs == 0 && job.processes.is_empty() {
+        "no process attached to the collector. Either the program makes no msTX calls, or it lost \
+         MSTX_INJECTION_PATH (sudo, ssh and containers drop it; see `mstx env`), or it is a framework such as \
+         torch_npu or MindSpore, which needs --framework marks or --framework memory"
+    } else if job.processes.iter().any(windows::was_paused) {
+        "recording was paused at every call. It was never resumed (`mstx resume`), or the program ended before \
+         --delay did, or no range matched --capture-range"
+    } else if job.filtered_domains > 0 {
+        "the domain filter left out every call; check --mstx-domain-include and --mstx-domain-exclude, where \
+         calls with no domain are in \"default\""
+    } else {
+        "the program attached, and made no mark, range or pool call while recording was on. If it was paused, it \
+         was never resumed (`mstx resume`), or ended before --delay did, or no range matched --capture-range"
+    }
+}
+
+/// The first few of what a job holds, in alphabetical order.
+#[derive(Default)]
+struct Inventory {
+    domains: BTreeSet<String>,
+    names: BTreeSet<String>,
+    pool_domains: BTreeSet<String>,
+    longest_ns: u64,
+}
+
+/// Keeps one more than is listed, to know that there are more.
+fn keep(set: &mut BTreeSet<String>, text: &str) {
+    if (set.len() <= LISTED || set.last().is_some_and(|last| text < last.as_str())) && !set.contains(text) {
+        set.insert(text.to_owned());
+        if set.len() > LISTED + 1 {
+            set.pop_last();
+        }
+    }
+}
+
+impl Inventory {
+    fn merge(mut self, other: Self) -> Self {
+        other.domains.iter().for_each(|domain| keep(&mut self.domains, domain));
+        other.names.iter().for_each(|name| keep(&mut self.names, name));
+        self.pool_domains.extend(other.pool_domains);
+        self.longest_ns = self.longest_ns.max(other.longest_ns);
+        self
+    }
+
+    /// What there is to choose from, for each filter in use.
+    fn choices(&self, job: &Job, filter: &Filter, outcome: &Outcome) -> String {
+        let texts = |noun: &str, set: &BTreeSet<String>| {
+            let shown: Vec<_> = set.iter().take(LISTED).map(|text| quoted(text)).collect();
+            match set.len() {
+                0 => format!("no {noun}"),
+                ..=LISTED => format!("{noun} {}", shown.join(", ")),
+                _ => format!("{noun} {} and more", shown.join(", ")),
+            }
+        };
+        let numbers = |noun: &str, set: BTreeSet<u32>| match set.len() {
+            0 => format!("no {noun}"),
+            _ => format!("{noun} {}", list(set.iter().map(u32::to_string), LISTED)),
+        };
+        let processes = || job.processes.iter();
+        let end = outcome.end(job);
+        let totals = outcome.totals(job, &Filter::default());
+        let choices = [
+            (!filter.domains.is_empty(), texts("domains", &(&self.domains | &self.pool_domains))),
+            (filter.name.is_some(), texts("names", &self.names)),
+            (!filter.pids.is_empty(), numbers("pids", processes().map(|process| process.pid).collect())),
+            (!filter.tids.is_empty(), numbers("tids", job.threads.iter().map(|thread| thread.tid).collect())),
+            (
+                !filter.ranks.is_empty(),
+                numbers("ranks", processes().filter_map(|process| process.rank).collect()),
+            ),
+            (
+                filter.from_ns.or(filter.to_ns).is_some(),
+                format!("a length of {}", duration(end.since(job.start))),
+            ),
+            (
+                filter.min_duration_ns > 0,
+                format!("{} of up to {}", plural(totals.ranges, "range"), duration(self.longest_ns)),
+            ),
+        ];
+        choices
+            .into_iter()
+            .filter_map(|(is_used, text)| is_used.then_some(text))
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+}
+
+impl Visitor for Inventory {
+    type Label = ();
+    type Open = ();
+    const NEEDS_FORESIGHT: bool = false;
+
+    fn label(&mut self, _: ThreadId, name: &Name<'_>) {
+        keep(&mut self.domains, name.domain);
+        keep(&mut self.names, name.text);
+    }
+
+    fn start(&mut self, _: &Start, (): &()) {}
+
+    fn end(&mut self, range: &Range, (): ()) {
+        self.longest_ns = self.longest_ns.max(range.duration_ns().unwrap_or(0));
+    }
+
+    fn memory(&mut self, _: ThreadId, _: Timestamp, domain: &str, _: &MemoryEvent) {
+        if !self.pool_domains.contains(domain) {
+            self.pool_domains.insert(domain.to_owned());
+        }
+    }
+}

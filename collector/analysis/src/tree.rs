@@ -1,0 +1,220 @@
+//! The call tree: ranges by the path of ranges around them.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::name_table::NameTable;
+use crate::wording::{count, plural};
+use crate::{Name, Naming, Note, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
+
+/// Writing out every path takes time in the square of the depth.
+const MAX_DEPTH: u32 = 4096;
+const ROOT: u32 = 0;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Node {
+    parent: u32,
+    name: u32,
+    depth: u32,
+    count: u64,
+    total_ns: u64,
+    self_ns: u64,
+}
+
+impl Node {
+    #[inline(always)]
+    fn add(&mut self, count: u64, total_ns: u64, self_ns: u64) {
+        self.count += count;
+        self.total_ns = self.total_ns.saturating_add(total_ns);
+        self.self_ns = self.self_ns.saturating_add(self_ns);
+    }
+}
+
+#[derive(Debug)]
+struct Paths {
+    names: NameTable,
+    /// A parent comes before its children.
+    nodes: Vec<Node>,
+    children: HashMap<(u32, u32), u32>,
+    /// Each thread's innermost node.
+    current: Vec<u32>,
+    too_deep: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    Node(u32),
+    Below(u32),
+    Nowhere,
+}
+
+impl Paths {
+    fn new(threads: usize) -> Self {
+        let (names, children) = Default::default();
+        Self { names, nodes: vec![Node::default()], children, current: vec![ROOT; threads], too_deep: 0 }
+    }
+
+    #[inline(always)]
+    fn child(&mut self, parent: u32, name: u32) -> u32 {
+        *self.children.entry((parent, name)).or_insert_with(|| {
+            let depth = self.nodes[parent as usize].depth + 1;
+            self.nodes.push(Node { parent, name, depth, ..Node::default() });
+            self.nodes.len() as u32 - 1
+        })
+    }
+
+    fn absorb(mut self, other: Self) -> Self {
+        drop(other.children);
+        let (names, mut numbers) = (self.names.absorb(other.names), vec![ROOT]);
+        for node in &other.nodes[1..] {
+            let number = self.child(numbers[node.parent as usize], names[node.name as usize]);
+            self.nodes[number as usize].add(node.count, node.total_ns, node.self_ns);
+            numbers.push(number);
+        }
+        self.too_deep += other.too_deep;
+        self
+    }
+
+    /// Depth first, the largest total first.
+    fn order(&self) -> Vec<u32> {
+        let node = |number: &u32| &self.nodes[*number as usize];
+        let mut siblings: Vec<_> = (1..self.nodes.len() as u32).collect();
+        siblings.sort_unstable_by(|left, right| {
+            let [left, right] = [node(left), node(right)];
+            let by_name = || self.names.get(left.name).cmp(&self.names.get(right.name));
+            (left.parent, Reverse(left.total_ns))
+                .cmp(&(right.parent, Reverse(right.total_ns)))
+                .then_with(by_name)
+        });
+        let mut children = vec![0..0; self.nodes.len()];
+        let mut at = 0;
+        for family in siblings.chunk_by(|left, right| node(left).parent == node(right).parent) {
+            children[node(&family[0]).parent as usize] = at..at + family.len() as u32;
+            at += family.len() as u32;
+        }
+        let (mut order, mut pending) = (Vec::with_capacity(siblings.len()), vec![children[0].clone()]);
+        while let Some(family) = pending.last_mut() {
+            let Some(number) = family.next().map(|at| siblings[at as usize]) else {
+                pending.pop();
+                continue;
+            };
+            order.push(number);
+            pending.push(children[number as usize].clone());
+        }
+        order
+    }
+}
+
+impl Visitor for Paths {
+    type Label = u32;
+    type Open = Place;
+
+    fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
+        self.names.intern(name.domain, name.text)
+    }
+
+    #[inline(always)]
+    fn start(&mut self, start: &Start, &name: &u32) -> Place {
+        match start.placement {
+            Placement::Nested => {
+                let parent = self.current[start.thread.index()];
+                if self.nodes[parent as usize].depth == MAX_DEPTH {
+                    return Place::Below(parent);
+                }
+                let node = self.child(parent, name);
+                self.current[start.thread.index()] = node;
+                Place::Node(node)
+            }
+            Placement::Crossing | Placement::Foreign => Place::Node(self.child(ROOT, name)),
+            Placement::Unfinished => Place::Nowhere,
+        }
+    }
+
+    #[inline(always)]
+    fn end(&mut self, range: &Range, place: Place) {
+        match place {
+            Place::Node(number) => {
+                let node = &mut self.nodes[number as usize];
+                if let Some(duration_ns) = range.duration_ns() {
+                    node.add(1, duration_ns, range.self_ns);
+                }
+                if range.start.placement == Placement::Nested {
+                    self.current[range.start.thread.index()] = node.parent;
+                }
+            }
+            Place::Below(number) => {
+                self.nodes[number as usize].add(0, 0, range.self_ns);
+                self.too_deep += 1;
+            }
+            Place::Nowhere => {}
+        }
+    }
+}
+
+/// The finished ranges of one name under one path.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[allow(missing_docs, reason = "the usual statistics")]
+pub struct TreeRow<'a> {
+    /// 0 at the top. Its parent is the last row before it that is less deep.
+    pub depth: u32,
+    pub domain: &'a str,
+    pub name: &'a str,
+    pub count: u64,
+    pub total_ns: u64,
+    pub self_ns: u64,
+}
+
+/// The call tree of all threads together. A range that outlives the one around it, or that another thread ends,
+/// is at the top and has no children, so a node's total always covers its children's.
+#[derive(Debug)]
+pub struct Tree {
+    /// What the walk found.
+    pub outcome: Outcome,
+    paths: Paths,
+    order: Vec<u32>,
+}
+
+impl Tree {
+    /// Reads the job, with names as `naming` gives them.
+    pub fn new(walk: &Walk<'_>, naming: &Naming) -> Self {
+        let new = || Paths::new(walk.job.threads.len());
+        let (parts, outcome) = naming.in_parallel(walk, new);
+        let mut paths = parts.into_iter().reduce(Paths::absorb).unwrap_or_else(new);
+        paths.names.freeze();
+        paths.children = HashMap::default();
+        Self { outcome, order: paths.order(), paths }
+    }
+
+    /// Depth first, the largest total first.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = TreeRow<'_>> {
+        self.order.iter().map(|&number| {
+            let Node { name, depth, count, total_ns, self_ns, .. } = self.paths.nodes[number as usize];
+            let (domain, name) = self.paths.names.get(name);
+            TreeRow { depth: depth - 1, domain, name, count, total_ns, self_ns }
+        })
+    }
+
+    /// The `limit` rows with the largest totals, in the same order. Each has its parent among them.
+    pub fn heaviest(&self, limit: usize) -> Vec<TreeRow<'_>> {
+        let key = |(at, row): (usize, TreeRow<'_>)| (Reverse(row.total_ns), at);
+        if limit >= self.order.len() {
+            return self.rows().collect();
+        }
+        let cut = *self.rows().enumerate().map(key).collect::<Vec<_>>().select_nth_unstable(limit).1;
+        self.rows().enumerate().filter(|&row| key(row) < cut).map(|(_, row)| row).collect()
+    }
+
+    /// The time of the rows at the top.
+    pub fn total_ns(&self) -> u64 {
+        self.rows().filter(|row| row.depth == 0).fold(0, |sum, row| sum.saturating_add(row.total_ns))
+    }
+
+    /// Says so if paths were cut.
+    pub fn note(&self) -> Option<Note> {
+        let (ranges, depth) = (plural(self.paths.too_deep, "range"), count(MAX_DEPTH.into()));
+        let text = format!("{ranges} nested more than {depth} deep are shown as self time at that depth");
+        (self.paths.too_deep > 0).then(|| Note::info("deep_ranges", text))
+    }
+}

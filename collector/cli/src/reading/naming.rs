@@ -1,0 +1,27 @@
+//! The options that decide which events share a row.
+
+use mstx_analysis::Naming;
+
+use super::parse_regex;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Names")]
+pub struct NamingArgs {
+    /// In a table, keep apart names that are nearly unique and differ only in numbers
+    #[arg(long)]
+    pub exact_names: bool,
+    /// Join the names in which this is found, into a row named for what it captures; may be repeated
+    #[arg(long, value_name = "REGEX")]
+    group: Vec<String>,
+    /// Read marks X_start and X_stop on one thread as a range X
+    #[arg(long)]
+    spans: bool,
+}
+
+impl NamingArgs {
+    /// It has yet to learn which names are nearly unique.
+    pub fn naming(&self) -> anyhow::Result<Naming> {
+        let patterns = self.group.iter().map(|text| parse_regex("--group", text));
+        Ok(Naming::new(patterns.collect::<Result<_, _>>()?, self.spans))
+    }
+}
