@@ -23,7 +23,7 @@ def replay(folder, *scripts, options=(), env=None):
     for path, script in zip(paths, scripts, strict=True):
         path.write_text("".join(_line(*step) for step in script))
     program = harness.compile("export/replay.c", link=["-rdynamic"])
-    env = {"MSTX_CLOCK": "monotonic"} | (env or {})
+    options = ["--clock=monotonic", *options]
     return harness.collect(folder / "recording", program, *paths, options=options, env=env)
 
 

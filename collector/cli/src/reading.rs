@@ -21,7 +21,7 @@ use crate::table::safe;
 #[derive(clap::Args, Default)]
 pub struct ReadingArgs {
     /// Trace files, archives or folders, read as one job [default: the newest session in this folder]
-    #[arg(value_name = "PATH")]
+    #[arg(value_name = "PATH", help_heading = None)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub filters: FilterArgs,

@@ -1,4 +1,4 @@
-/* Replays the calls in a script, on a clock that the script sets. It needs -rdynamic and MSTX_CLOCK=monotonic.
+/* Replays the calls in a script, on a clock that the script sets. It needs -rdynamic and --clock=monotonic.
  * A line is `verb number text`, with the text in hex after an `x`. */
 #define _GNU_SOURCE
 #include <mstx/ms_tools_ext.h>

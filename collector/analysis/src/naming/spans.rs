@@ -57,10 +57,15 @@ impl<Open> Spans<Open> {
         true
     }
 
-    /// Ends what is still open as unfinished.
+    /// A start with no stop stays a mark.
     pub fn finish<V: Visitor<Open = Open>>(&mut self, visitor: &mut V) {
-        for (start, open) in std::mem::take(&mut self.0).into_values().flatten() {
-            visitor.end(&Range { start, end: None, self_ns: 0 }, open);
+        for ((thread, (domain, span)), starts) in std::mem::take(&mut self.0) {
+            let name = Name { domain: &domain, text: &format!("{span}_start"), stream: None, is_cut: false };
+            let label = visitor.label(thread, &name);
+            for (start, open) in starts {
+                visitor.end(&Range { start, end: None, self_ns: 0 }, open);
+                visitor.mark(thread, start.time, &label);
+            }
         }
     }
 }
