@@ -45,7 +45,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(written) = format.write(&export, &args.output, &args.reading.paths)? {
         reading.warn(&written.outcome);
         if let Some(warning) = written.warning {
-            eprintln!("mstx: warning: {warning}");
+            crate::say(format_args!("warning: {warning}"));
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -1,5 +1,6 @@
 //! Marks and ranges as Chrome's instant and complete events.
 
+use std::io::Write;
 use std::rc::Rc;
 
 use mstx_analysis::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
@@ -56,11 +57,11 @@ impl Visitor for Slices<'_> {
         push_json_string(bytes, name.text);
         bytes.extend_from_slice(br#","cat":"#);
         push_json_string(bytes, name.domain);
-        if name.stream.is_some() || name.is_cut {
-            let stream = name.stream.map(|stream| format!(r#""stream":"{stream:#x}""#));
-            let cut = name.is_cut.then(|| r#""cut":true"#.to_owned());
-            let members: Vec<_> = stream.into_iter().chain(cut).collect();
-            bytes.extend_from_slice(format!(r#","args":{{{}}}"#, members.join(",")).as_bytes());
+        if let Some(stream) = name.stream {
+            let cut = if name.is_cut { r#","cut":true"# } else { "" };
+            write!(bytes, r#","args":{{"stream":"{stream:#x}"{cut}}}"#).expect("memory takes any write");
+        } else if name.is_cut {
+            bytes.extend_from_slice(br#","args":{"cut":true}"#);
         }
         bytes.as_slice().into()
     }

@@ -53,15 +53,17 @@ impl Batch {
         self.rows.len() >= MAX_ROWS || self.names.plain.len() + self.domains.plain.len() >= MAX_TEXT_BYTES
     }
 
-    /// An empty batch, with room for as much as this one holds.
-    pub fn successor(&self) -> Self {
-        let mut next = Self { process: self.process, ..Self::default() };
-        next.rows.reserve(self.rows.len());
-        next.names.plain.reserve(self.names.plain.len() * 9 / 8);
+    /// Empties it, and keeps its large buffers.
+    pub fn cleared(mut self) -> Self {
+        self.rows.clear();
+        self.attributes.clear();
+        let mut next = Self { rows: self.rows, attributes: self.attributes, ..Self::default() };
+        self.names.plain.clear();
+        next.names.plain = self.names.plain;
         next
     }
 
-    pub fn write(self, dataset: &Dataset<'_>) -> Result<()> {
+    pub fn write(&self, dataset: &Dataset<'_>) -> Result<()> {
         let (job, rows) = (dataset.job, || self.rows.iter());
         let mut group = RowGroup::new(&dataset.schema);
         let [mut kinds, mut tids, mut keys] = <[Dictionary; 3]>::default();

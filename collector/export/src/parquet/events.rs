@@ -31,12 +31,17 @@ struct Label {
 struct Encoding<'a> {
     dataset: &'a Dataset<'a>,
     error: OnceLock<ParquetError>,
+    /// Reused, since fresh pages cost more than filling them.
+    spare: Mutex<Vec<Batch>>,
 }
 
 impl Encoding<'_> {
     fn write(&self, batch: Batch) {
         if let Err(error) = batch.write(self.dataset) {
             self.error.get_or_init(|| error);
+        }
+        if let Ok(mut spare) = self.spare.lock() {
+            spare.push(batch.cleared());
         }
     }
 }
@@ -65,7 +70,8 @@ impl Rows<'_> {
 
     #[inline(never)]
     fn flush(&mut self) {
-        let next = self.batch.successor();
+        let mut next = self.encoding.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+        next.process = self.batch.process;
         let batch = std::mem::replace(&mut self.batch, next);
         self.batch_number += 1;
         // When the encoders are behind, helping them beats waiting.
@@ -124,7 +130,7 @@ impl Visitor for Rows<'_> {
 
 pub(super) fn write(export: &Export<'_>, folder: &Folder<'_>) -> io::Result<Outcome> {
     let dataset = Dataset::new(&export.walk, folder, Table::Events, COLUMNS)?;
-    let encoding = Encoding { dataset: &dataset, error: OnceLock::new() };
+    let encoding = Encoding { dataset: &dataset, error: OnceLock::new(), spare: Mutex::default() };
     let (queue, batches) = sync_channel(1);
     let batches = Mutex::new(batches);
     let next_batch = || batches.lock().ok()?.recv().ok();
