@@ -19,6 +19,9 @@ pub static CLIENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libms_tools
 /// Each header's path under a prefix, and its text.
 pub static HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
 
+/// The collector's usual file name.
+pub const COLLECTOR_NAME: &str = "libmstx_collector.so";
+
 /// Builds never share a folder, so an upgrade leaves running jobs their collector.
 const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("MSTX_COLLECTOR_DIGEST"));
 
@@ -27,9 +30,14 @@ const STICKY: u32 = 0o1000;
 
 /// Unpacks the collector, unless that has been done, and returns its absolute path.
 pub fn collector() -> anyhow::Result<PathBuf> {
+    collector_named(COLLECTOR_NAME)
+}
+
+/// The same, in a file of this name.
+pub fn collector_named(name: &str) -> anyhow::Result<PathBuf> {
     let mut refusals = Vec::new();
     for cache in caches() {
-        match unpack(&cache) {
+        match unpack(&cache, name) {
             Ok(path) => return Ok(path),
             Err(error) => refusals.push(format!("{cache:?}: {error}")),
         }
@@ -64,13 +72,13 @@ fn user() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
-fn unpack(cache: &Path) -> anyhow::Result<PathBuf> {
+fn unpack(cache: &Path, name: &str) -> anyhow::Result<PathBuf> {
     let folder = make_guarded(&cache.join(BUILD))?;
     ensure!(fs::metadata(&folder)?.mode() & WRITABLE_BY_OTHERS == 0, "other users can write to {folder:?}");
     let mount = rustix::fs::statvfs(&folder)?.f_flag;
     ensure!(!mount.contains(StatVfsMountFlags::NOEXEC), "it is mounted noexec");
 
-    let path = folder.join("libmstx_collector.so");
+    let path = folder.join(name);
     if !is_intact(&path) {
         // A rival's good copy stays: on NFS, replacing it would crash those who loaded it on other hosts.
         if let Err(refused) = draft(&folder, COLLECTOR, 0o755)?.persist_noclobber(&path)

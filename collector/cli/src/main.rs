@@ -3,6 +3,7 @@
 mod answer;
 mod carried;
 mod commands;
+mod framework;
 mod launch;
 mod msprof;
 mod reading;

@@ -16,6 +16,7 @@ pub use folder::NewSession;
 pub use values::positive_duration;
 
 use self::quantity as units;
+use crate::framework::{self, Framework};
 use crate::{carried, say};
 
 /// The variable in which programs look for their tool.
@@ -54,6 +55,9 @@ pub struct RecordingArgs {
     #[arg(long, value_name = "SIZE", value_parser = values::limit, allow_hyphen_values = true)]
     #[arg(conflicts_with = "data_limit")]
     storage_limit: Option<u64>,
+    /// Make torch_npu or MindSpore report its own marks, or its memory pools
+    #[arg(long, value_name = "WHAT")]
+    framework: Option<Framework>,
     /// What mstxGetToolId answers: a number, or msprof, msopprof, mssanitizer or msleaks
     #[arg(long, value_name = "ID", value_parser = values::tool_id, allow_hyphen_values = true)]
     tool_id: Option<u64>,
@@ -130,9 +134,11 @@ impl RecordingArgs {
 
     /// The variables that make a program record with these settings.
     pub fn variables(&self, settings: &Settings) -> anyhow::Result<Vec<Variable>> {
-        let collector = carried::collector()?;
+        let gate = self.framework.map(Framework::open_gate).transpose()?;
+        let collector = gate.as_ref().map_or_else(carried::collector, |gate| Ok(gate.collector.clone()))?;
         if let Some(other) = std::env::var_os(TOOL_VARIABLE).filter(|path| !path.is_empty())
-            && Path::new(&other).file_name() != collector.file_name()
+            && !Path::new(&other).ends_with(carried::COLLECTOR_NAME)
+            && !framework::is_gate(other.as_ref())
         {
             say(format_args!(
                 "warning: {TOOL_VARIABLE} was already set, to {}; a program has one tool, so mstx takes its \
@@ -141,6 +147,7 @@ impl RecordingArgs {
             ));
         }
         let mut variables = vec![(TOOL_VARIABLE, Some(collector.into()))];
+        variables.extend(gate.map(|gate| ("LD_PRELOAD", Some(gate.preload))));
         variables.extend(settings.variables());
         Ok(variables)
     }
