@@ -80,6 +80,11 @@ pub fn regions<E>(
 }
 
 impl MemoryReport {
+    /// Whether no pool operation was selected.
+    pub fn is_empty(&self) -> bool {
+        self.pools.is_empty() && self.findings.is_empty()
+    }
+
     /// The counters of all its pools.
     pub fn counter_tracks(&self) -> Vec<CounterTrack> {
         self.pools.iter().flat_map(Pool::counter_tracks).collect()

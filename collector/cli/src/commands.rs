@@ -5,6 +5,7 @@ mod completions;
 mod env;
 mod export;
 mod install_sdk;
+mod memory;
 mod pause;
 mod report;
 
@@ -24,6 +25,8 @@ pub enum Command {
     Report(Box<report::Args>),
     /// Print a shell's completion script
     Completions(completions::Args),
+    /// Show memory pools: their peaks, leaks and misuse
+    Memory(memory::Args),
     /// Write a trace in another tool's format
     Export(export::Args),
     /// Install the C and C++ headers, the libraries, and their CMake and pkg-config files
@@ -39,6 +42,7 @@ impl Command {
             Self::Resume(args) => pause::run(args, false),
             Self::Report(args) => report::run(*args),
             Self::Completions(args) => completions::run(args),
+            Self::Memory(args) => memory::run(args),
             Self::Export(args) => export::run(args),
             Self::InstallSdk(args) => install_sdk::run(args),
         }

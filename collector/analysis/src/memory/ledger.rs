@@ -171,7 +171,7 @@ impl<'a> Ledger<'a> {
             *last = *domain.pool_of_device.entry(device).or_insert_with(|| {
                 let mut pool = PoolState::new(device);
                 if self.last_step_end.is_some() {
-                    pool.accounts.end_step(true);
+                    pool.end_step(true);
                 }
                 domain.pools.push(pool);
                 domain.pools.len() - 1
@@ -248,6 +248,6 @@ impl<'a> Ledger<'a> {
         let is_whole =
             self.last_step_end.replace(time).is_none_or(|last| !self.blind_spots.between(last, time));
         let pools = self.domains.iter_mut().flat_map(|domain| &mut domain.pools);
-        pools.for_each(|pool| pool.accounts.end_step(is_whole));
+        pools.for_each(|pool| pool.end_step(is_whole));
     }
 }

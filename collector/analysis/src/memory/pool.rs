@@ -47,6 +47,10 @@ pub(super) struct PoolState {
     pub heaps: BTreeMap<(u64, u64), Heap>,
     pub accounts: Accounts,
     pub next_serial: u64,
+    /// Regions with lower serials had been registered when the last step ended.
+    step_serial: u64,
+    /// Those of them that have been freed since. Tidying up before the exit does not undo their growth.
+    pub freed_since_step: Vec<LiveRegion>,
     /// Sizes are the program's word, so their sums may pass 64 bits.
     allocated: u128,
     reserved: Option<u128>,
@@ -96,6 +100,20 @@ impl PoolState {
         if region.serial < self.peak.serial {
             self.peak.freed_regions.push(region);
         }
+    }
+
+    /// Notes a region that is freed by itself, and not with its heap.
+    #[inline(always)]
+    pub fn note_freed(&mut self, region: &LiveRegion) {
+        if region.serial < self.step_serial {
+            self.freed_since_step.push(region.clone());
+        }
+    }
+
+    pub fn end_step(&mut self, is_whole: bool) {
+        self.accounts.end_step(is_whole);
+        self.step_serial = self.next_serial;
+        self.freed_since_step.clear();
     }
 
     #[inline(always)]

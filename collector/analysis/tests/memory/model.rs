@@ -162,10 +162,10 @@ fn moves(wait: std::ops::Range<u64>, bugs: u32) -> impl Strategy<Value = Vec<(us
 
 fn config() -> Config {
     Config {
-        cases: 150,
+        cases: 1500,
         rng_seed: RngSeed::Fixed(6),
         failure_persistence: None,
-        max_shrink_iters: 5000,
+        max_shrink_iters: 2500,
         ..Config::default()
     }
 }

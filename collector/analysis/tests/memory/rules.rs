@@ -151,6 +151,20 @@ fn only_steady_growth_is_a_leak() {
 }
 
 #[test]
+fn growth_that_is_freed_before_the_exit_is_a_leak_unless_its_heap_releases_it() {
+    for (frees_each, expected) in [(true, &[(Leak, 5)][..]), (false, &[])] {
+        let mut script = Script::new();
+        let handle = script.heap(0, 1000);
+        for step in 0..5 {
+            script.inside(&format!("step {step}"), |script| script.region(handle, step * 10, 10));
+        }
+        (0..5).filter(|_| frees_each).for_each(|step| script.free(step * 10));
+        script.event(MemoryEvent::HeapEnd { handle });
+        assert_eq!(kinds(&script), expected);
+    }
+}
+
+#[test]
 fn stacks_follow_ranges_that_cross_and_stay_bounded() {
     let mut script = Script::new();
     let ids = ["a", "b", "c"].map(|name| script.start(name));

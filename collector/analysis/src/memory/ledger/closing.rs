@@ -75,6 +75,7 @@ impl Ledger<'_> {
         let live = || pool.live.iter().map(|(_, region)| region);
         // A family's growth is news only if no member accounts for it.
         let explained: HashSet<_> = live()
+            .chain(&pool.freed_since_step)
             .map(|region| region.site.keys())
             .filter(|keys| growing.contains_key(&keys.place))
             .map(|keys| keys.family)
@@ -85,7 +86,10 @@ impl Ledger<'_> {
             Some((key, *growing.get(&key)?))
         };
         let (mut leaks, mut unjudged) = (HashMap::<u64, Leak<'_>>::default(), 0);
-        for region in live().filter(|region| self.findings.selects(&region.site, Timestamp(u64::MAX))) {
+        let tidied = pool.freed_since_step.iter().filter(|region| growth_of(&region.site).is_some());
+        for region in
+            live().chain(tidied).filter(|region| self.findings.selects(&region.site, Timestamp(u64::MAX)))
+        {
             let (key, growth) = match growth_of(&region.site) {
                 Some((key, growth)) => (key, Some(growth)),
                 None if domain.rules == Rules::Framework => continue,

@@ -252,6 +252,9 @@ impl Ledger<'_> {
             self.emit(domain, device, &region, freed);
         }
         let state = &mut self.domains[domain].pools[pool];
+        if matches!(fate, Fate::Freed(..)) {
+            state.note_freed(&region);
+        }
         state.bury(region, freed.is_some(), self.now);
         state.note_allocated(self.now);
     }
