@@ -22,6 +22,7 @@ mod summary;
 mod threads;
 mod time;
 mod tree;
+pub mod timeline;
 mod walk;
 pub mod wording;
 

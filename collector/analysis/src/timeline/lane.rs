@@ -1,0 +1,261 @@
+//! Seats one thread's ranges in rows, and keeps its bars within its share.
+
+use std::rc::Rc;
+
+use super::{Bar, Pin, Row, RowKind, Shape, Title, Track};
+use crate::{Placement, Range, Start, ThreadId, Timestamp};
+
+const MARKS: usize = 0;
+const NEST: usize = 1;
+/// Ranges that are never ended join the nest, as at a crash, but a leak must not push all else out of sight.
+const MAX_UNFINISHED_IN_NEST: usize = 8;
+
+/// Where an open range will be drawn.
+pub(super) struct Seat {
+    row: usize,
+    /// `None` in the crowd, unless it may be a pin: a million open ranges hold no names.
+    title: Option<Rc<Title>>,
+}
+
+pub(super) struct Lane {
+    thread: ThreadId,
+    process_end: Timestamp,
+    /// Marks, the nest, the side rows, the crowd and its pins.
+    rows: Vec<Row>,
+    first_side: usize,
+    crowd_row: usize,
+    depth: usize,
+    unfinished_in_nest: usize,
+    unfinished_aside: usize,
+    /// A bit for each side row that is taken.
+    taken_sides: u32,
+    /// The stretch in which some range of the crowd has been open, and how many are.
+    crowd: Option<(Bar, usize)>,
+    /// Those not yet seen, in order.
+    pins: Vec<Pin>,
+    bars: usize,
+    max_bars: usize,
+    cell_ns: u64,
+}
+
+impl Lane {
+    pub fn new(thread: ThreadId, share: usize, mut pins: Vec<Pin>, process_end: Timestamp) -> Self {
+        // At the widest cell each row is one bar, so there must be fewer rows than the share.
+        let (depths, sides) = ((share / 4).clamp(16, 48), (share / 8).clamp(8, 24));
+        let kinds = [
+            (RowKind::Marks, 1),
+            (RowKind::Nest, depths),
+            (RowKind::Side, sides),
+            (RowKind::Crowd, 1),
+            (RowKind::Pins, 1),
+        ];
+        let rows = kinds.into_iter().flat_map(|(kind, count)| vec![Row { kind, bars: Vec::new() }; count]);
+        pins.sort();
+        Self {
+            thread,
+            process_end,
+            rows: rows.collect(),
+            first_side: NEST + depths,
+            crowd_row: NEST + depths + sides,
+            depth: 0,
+            unfinished_in_nest: 0,
+            unfinished_aside: 0,
+            taken_sides: 0,
+            crowd: None,
+            max_bars: share + 2 * pins.len(),
+            pins,
+            bars: 0,
+            cell_ns: 0,
+        }
+    }
+
+    #[inline]
+    pub fn mark(&mut self, time: Timestamp, title: &Title) {
+        self.add(MARKS, &Bar::new(time, time, title, Shape::Mark));
+    }
+
+    #[inline]
+    pub fn start(&mut self, start: &Start, title: &Rc<Title>) -> Seat {
+        if start.placement == Placement::Nested && NEST + self.depth < self.first_side {
+            self.depth += 1;
+            return Seat { row: NEST + self.depth - 1, title: Some(title.clone()) };
+        }
+        match self.unusual_row(start.placement) {
+            Some(row) => Seat { row, title: Some(title.clone()) },
+            None => self.join_crowd(start, title),
+        }
+    }
+
+    fn unusual_row(&mut self, placement: Placement) -> Option<usize> {
+        let is_unfinished = placement == Placement::Unfinished;
+        if is_unfinished && self.depth == self.unfinished_in_nest && self.depth < MAX_UNFINISHED_IN_NEST {
+            (self.depth, self.unfinished_in_nest) = (self.depth + 1, self.depth + 1);
+            return Some(NEST + self.depth - 1);
+        }
+        let (side, sides) = (self.taken_sides.trailing_ones() as usize, self.crowd_row - self.first_side);
+        // An unfinished range never gives its row back, so such ranges get only half of them.
+        if placement == Placement::Nested
+            || side == sides
+            || (is_unfinished && self.unfinished_aside == sides / 2)
+        {
+            return None;
+        }
+        self.unfinished_aside += usize::from(is_unfinished);
+        self.taken_sides |= 1 << side;
+        Some(self.first_side + side)
+    }
+
+    fn join_crowd(&mut self, start: &Start, title: &Rc<Title>) -> Seat {
+        let shape = Shape::Range(start.placement);
+        let new = || (Bar { count: 0, ..Bar::new(start.time, start.time, Title::clone(title), shape) }, 0);
+        let (stretch, open) = self.crowd.get_or_insert_with(new);
+        (stretch.count, *open) = (stretch.count + 1, *open + 1);
+        let may_be_pin = self.pins.binary_search_by_key(&start.time, |pin| pin.start).is_ok();
+        Seat { row: self.crowd_row, title: may_be_pin.then(|| title.clone()) }
+    }
+
+    #[inline]
+    pub fn end(&mut self, range: &Range, Seat { mut row, title }: Seat) {
+        let end = range.end.map_or(self.process_end, |(time, _)| time);
+        let is_pinned = self.take_pin(range);
+        if row < self.first_side {
+            self.depth -= 1;
+        } else if row < self.crowd_row {
+            self.taken_sides &= !(1 << (row - self.first_side));
+        } else {
+            self.leave_crowd(end, is_pinned);
+            if !is_pinned {
+                return;
+            }
+            row += 1;
+        }
+        if let Some(title) = title {
+            let bar = Bar::new(range.start.time, end, &*title, Shape::Range(range.start.placement));
+            self.add(row, &Bar { is_pinned, ..bar });
+        }
+    }
+
+    #[inline(always)]
+    fn take_pin(&mut self, range: &Range) -> bool {
+        let Some(duration_ns) = range.duration_ns() else { return false };
+        let key = (range.start.time, duration_ns);
+        let found = self.pins.binary_search_by_key(&key, |pin| (pin.start, pin.duration_ns));
+        found.map(|at| self.pins.remove(at)).is_ok()
+    }
+
+    /// A pin is counted in a row of its own.
+    fn leave_crowd(&mut self, end: Timestamp, is_pinned: bool) {
+        if let Some((stretch, open)) = &mut self.crowd {
+            stretch.count -= u64::from(is_pinned);
+            (stretch.end, *open) = (stretch.end.max(end), *open - 1);
+        }
+        if let Some((stretch, _)) = self.crowd.take_if(|(_, open)| *open == 0)
+            && stretch.count > 0
+        {
+            let bar = Bar::new(stretch.start, stretch.end, &stretch.title, stretch.shape);
+            self.add(self.crowd_row, &Bar { count: stretch.count, ..bar });
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, row: usize, bar: &Bar<&Title>) {
+        let bars = &mut self.rows[row].bars;
+        if !bars.last_mut().is_some_and(|last| last.absorb(bar, self.cell_ns)) {
+            bars.push(bar.with_title(bar.title.clone()));
+            self.bars += 1;
+            if self.bars > self.max_bars {
+                self.coarsen();
+            }
+        }
+    }
+
+    /// Cells only ever double, so this runs at most 64 times however long the thread is.
+    #[cold]
+    fn coarsen(&mut self) {
+        while self.bars > self.max_bars
+            && let Some(cell_ns) = self.cell_ns.checked_mul(2)
+        {
+            self.cell_ns = cell_ns.max(1);
+            self.rows.iter_mut().for_each(|row| row.coarsen(self.cell_ns));
+            self.bars = self.rows.iter().map(|row| row.bars.len()).sum();
+        }
+    }
+
+    pub fn finish(mut self) -> Track {
+        self.rows[self.crowd_row + 1].bars.sort_by_key(|bar| bar.start);
+        self.rows.retain(|row| !row.bars.is_empty());
+        Track { thread: self.thread, cell_ns: self.cell_ns, rows: self.rows }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const THREAD: ThreadId = ThreadId(0);
+
+    /// Each step waits, then starts a range (0 to 2), ends the innermost (3, 4) or the oldest foreign one (5).
+    fn play(steps: &[(u32, u8)], lane: &mut Lane) -> Vec<Pin> {
+        let title = Rc::new(Title::new("", "range"));
+        let (mut now, mut nest, mut foreign, mut played) = (Timestamp(0), Vec::new(), Vec::new(), Vec::new());
+        let closing = steps.iter().flat_map(|_| [(0, 3), (0, 5)]);
+        for (wait_bits, action) in steps.iter().copied().chain(closing) {
+            now = now.plus(1 << wait_bits);
+            let mut open = |placement| {
+                let start = Start { thread: THREAD, time: now, id: 1, placement };
+                (start, lane.start(&start, &title))
+            };
+            let ended = match action {
+                0 | 1 => {
+                    nest.push(open(Placement::Nested));
+                    None
+                }
+                2 => {
+                    foreign.insert(0, open(Placement::Foreign));
+                    None
+                }
+                3 | 4 => nest.pop(),
+                _ => foreign.pop(),
+            };
+            if let Some((start, seat)) = ended {
+                lane.end(&Range { start, end: Some((now, THREAD)), self_ns: 0 }, seat);
+                played.push(Pin { thread: THREAD, start: start.time, duration_ns: now.since(start.time) });
+            }
+        }
+        played
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(8), ..Default::default() })]
+
+        #[test]
+        fn every_range_is_counted_once_and_long_and_pinned_ones_are_exact(
+            steps in prop::collection::vec((0..24u32, 0..6u8), 0..1500),
+            share in 32..600usize,
+        ) {
+            let ranges = play(&steps, &mut Lane::new(THREAD, share, Vec::new(), Timestamp(0)));
+            let pins: Vec<_> = ranges.iter().copied().step_by(37).collect();
+            let mut lane = Lane::new(THREAD, share, pins.clone(), Timestamp(0));
+            play(&steps, &mut lane);
+            let track = lane.finish();
+
+            let bars: Vec<_> = track.rows.iter().flat_map(|row| &row.bars).collect();
+            prop_assert!(bars.len() <= share + 3 * pins.len());
+            prop_assert_eq!(bars.iter().map(|bar| bar.count).sum::<u64>(), ranges.len() as u64);
+            for row in track.rows.iter().filter(|row| row.kind != RowKind::Pins) {
+                prop_assert!(row.bars.windows(2).all(|pair| pair[0].end <= pair[1].start));
+            }
+            let crowd = track.rows.iter().filter(|row| row.kind == RowKind::Crowd).flat_map(|row| &row.bars);
+            for range in ranges {
+                let end = range.start.plus(range.duration_ns);
+                let is_exact = bars.iter().any(|bar| (bar.start, bar.end, bar.count) == (range.start, end, 1));
+                let is_crowded = crowd.clone().any(|bar| bar.start <= range.start && end <= bar.end);
+                let may_merge = (range.duration_ns < track.cell_ns || is_crowded) && !pins.contains(&range);
+                prop_assert!(is_exact || may_merge, "{range:?}");
+            }
+        }
+    }
+}
