@@ -40,6 +40,24 @@ fn bucket_of(value: u64) -> usize {
     shift as usize * OCTAVE + (value >> shift) as usize
 }
 
+fn bounds_of(bucket: usize) -> (u64, u64) {
+    let shift = (bucket / OCTAVE).saturating_sub(1);
+    let low_ns = ((bucket - shift * OCTAVE) as u64) << shift;
+    (low_ns, low_ns + ((1 << shift) - 1))
+}
+
+/// A histogram for a chart: at most `limit` bins with no gaps between them, each of as many buckets as the next.
+pub fn widen_buckets(buckets: &[Bucket], limit: usize) -> Vec<Bucket> {
+    let Some((first, last)) = buckets.first().zip(buckets.last()) else { return Vec::new() };
+    let (first, last) = (bucket_of(first.low_ns), bucket_of(last.low_ns));
+    let width = (last - first + 1).div_ceil(limit);
+    let bin =
+        |at| Bucket { low_ns: bounds_of(at).0, high_ns: bounds_of(last.min(at + width - 1)).1, count: 0 };
+    let mut bins: Vec<_> = (first..=last).step_by(width).map(bin).collect();
+    buckets.iter().for_each(|bucket| bins[(bucket_of(bucket.low_ns) - first) / width].count += bucket.count);
+    bins
+}
+
 impl Histogram {
     #[inline(always)]
     pub fn record(&mut self, value: u64) {
@@ -103,13 +121,8 @@ impl Histogram {
         let mut counts: Vec<_> = self.counts().collect();
         counts.sort();
         let bucket = |same: &[(u16, u64)]| {
-            let shift = (usize::from(same[0].0) / OCTAVE).saturating_sub(1);
-            let low_ns = (u64::from(same[0].0) - (shift * OCTAVE) as u64) << shift;
-            Bucket {
-                low_ns,
-                high_ns: low_ns + ((1 << shift) - 1),
-                count: same.iter().map(|entry| entry.1).sum(),
-            }
+            let (low_ns, high_ns) = bounds_of(same[0].0.into());
+            Bucket { low_ns, high_ns, count: same.iter().map(|entry| entry.1).sum() }
         };
         counts.chunk_by(|left, right| left.0 == right.0).map(bucket).collect()
     }

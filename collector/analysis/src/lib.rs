@@ -21,8 +21,8 @@ mod process;
 mod summary;
 mod threads;
 mod time;
-mod tree;
 pub mod timeline;
+mod tree;
 mod walk;
 pub mod wording;
 
@@ -30,7 +30,7 @@ pub use alignment::{NoSuchMark, align};
 pub use counter::{CounterTrack, Unit};
 pub use discovery::{OpenError, session_folders};
 pub use filter::Filter;
-pub use histogram::Bucket;
+pub use histogram::{Bucket, widen_buckets};
 pub use job::{Job, Origin, Thread, ThreadId};
 pub use mstx_format::{MemoryEvent, Misuse, RegionKey, is_framework_domain};
 pub use mstx_store::Problem;

@@ -45,6 +45,14 @@ impl ReadingArgs {
             Reading::open(&self.paths, &self.filters)
         }
     }
+
+    /// The words that select `job` again from any folder, less `--from` and `--to`, quoted for a shell.
+    pub fn selection(&self, job: &Job) -> String {
+        let paths = if self.paths.is_empty() { &job.sessions } else { &self.paths };
+        let paths = paths.iter().flat_map(std::path::absolute).map(|path| path.display().to_string());
+        let words: Vec<_> = paths.chain(self.filters.timeless_words()).collect();
+        shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL")
+    }
 }
 
 impl Reading {

@@ -34,6 +34,8 @@ pub struct Export<'a> {
     pub table: Table,
     /// For `msprof`: write the databases, and neither the CSV nor the JSON.
     pub is_database_only: bool,
+    /// For `html`: the paths and filters that select this job at any time, as words for a shell.
+    pub selection: &'a str,
 }
 
 impl Export<'_> {
@@ -44,9 +46,12 @@ impl Export<'_> {
 
     /// The same, without reading the trace again if a walk has found no pools in it.
     pub(crate) fn counter_tracks_after(&self, outcome: &Outcome) -> Vec<CounterTrack> {
+        self.gather_counter_tracks(self.may_have_pools(outcome))
+    }
+
+    pub(crate) fn may_have_pools(&self, outcome: &Outcome) -> bool {
         let has_read_all_threads = self.walk.filter.tids.is_empty();
-        let has_pools = outcome.threads.values().any(|thread| thread.memory_events > 0);
-        self.gather_counter_tracks(has_pools || !has_read_all_threads)
+        !has_read_all_threads || outcome.threads.values().any(|thread| thread.memory_events > 0)
     }
 
     fn gather_counter_tracks(&self, may_have_pools: bool) -> Vec<CounterTrack> {

@@ -26,6 +26,7 @@ pub const FORMATS: &[Format] = &[
         .viewable_to(256_000_000),
     Format::text("folded", "Call paths and their self time, for flame graph tools", crate::folded::write),
     Format::folder("msprof", "The folders, CSV and database that msprof writes", crate::msprof::write),
+    Format::text("html", "A report for a browser, in one file that needs no network", crate::html::write),
 ];
 
 type WriteFile = fn(&Export<'_>, &mut Output) -> io::Result<Outcome>;

@@ -13,6 +13,7 @@ mod export;
 mod folded;
 mod folder;
 mod format;
+mod html;
 mod interner;
 mod json;
 mod jsonl;

@@ -41,7 +41,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::named(&args.format).with_context(|| format!("no format is called {}", args.format))?;
     ensure!(!args.database_only || format.name == "msprof", "--database-only needs --format msprof");
     let reading = args.reading.open()?;
-    let export = Export { walk: reading.walk(), table: args.table, is_database_only: args.database_only };
+    let selection = &args.reading.selection(&reading.job);
+    let export =
+        Export { walk: reading.walk(), table: args.table, is_database_only: args.database_only, selection };
     if let Some(written) = format.write(&export, &args.output, &args.reading.paths)? {
         reading.warn(&written.outcome);
         if let Some(warning) = written.warning {

@@ -58,6 +58,22 @@ impl FilterArgs {
         }
         Ok(filter)
     }
+
+    /// The options as they were given, but for `--from` and `--to`.
+    pub(super) fn timeless_words(&self) -> impl Iterator<Item = String> {
+        let options = [
+            ("domain", self.domain.as_slice()),
+            ("name", self.name.as_slice()),
+            ("pid", &self.pid),
+            ("tid", &self.tid),
+            ("rank", &self.rank),
+            ("min-duration", self.min_duration.as_slice()),
+            ("align-on", self.align_on.as_slice()),
+        ];
+        options
+            .into_iter()
+            .flat_map(|(name, values)| values.iter().map(move |value| format!("--{name}={value}")))
+    }
 }
 
 /// Compiles the value of `option`, with an error of one line.

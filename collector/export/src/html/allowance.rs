@@ -1,0 +1,56 @@
+//! The bytes that each list of the page may take. A list stops where its allowance does, and the page says how
+//! much it lacks, so the file's size does not depend on the trace.
+
+use serde_json::Value;
+
+use super::template::embeddable;
+
+const KB: usize = 1000;
+
+/// What is left for one list.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Allowance(usize);
+
+impl Allowance {
+    pub const NOTES: Self = Self(100 * KB);
+    pub const SELECTION: Self = Self(100 * KB);
+    pub const RANGES: Self = Self(1500 * KB);
+    pub const MARKS: Self = Self(200 * KB);
+    pub const FLAME: Self = Self(1000 * KB);
+    pub const STEPS: Self = Self(500 * KB);
+    pub const HEAT: Self = Self(1200 * KB);
+    pub const POOLS: Self = Self(300 * KB);
+    /// Each of the five plain tables.
+    pub const TABLE: Self = Self(200 * KB);
+    pub const COUNTERS: Self = Self(2500 * KB);
+    pub const GAPS: Self = Self(300 * KB);
+    pub const TITLES: Self = Self(3500 * KB);
+    /// Processes with their bars, which take under 50 bytes each unless the job ran for months.
+    pub const PROCESSES: Self = Self(12_000 * KB);
+
+    /// Pays for `value`, if enough is left.
+    pub fn admits(&mut self, value: &Value) -> bool {
+        self.0.checked_sub(embeddable(value).len() + 1).map(|left| self.0 = left).is_some()
+    }
+
+    /// The first of `values`, as many as fit.
+    pub fn take(&mut self, values: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        values.into_iter().take_while(|value| self.admits(value)).collect()
+    }
+
+    /// The same as `{"rows", "omitted"}`.
+    pub fn list(mut self, values: impl ExactSizeIterator<Item = Value>) -> Value {
+        let count = values.len();
+        let rows = self.take(values);
+        let omitted = count - rows.len();
+        Value::from_iter([("rows", Value::from(rows)), ("omitted", omitted.into())])
+    }
+}
+
+/// Leaves the rest of 25 MB to the page's own code and the few values outside any list.
+const _: () = {
+    type A = Allowance;
+    let sections = A::NOTES.0 + A::RANGES.0 + A::MARKS.0 + A::FLAME.0 + A::STEPS.0 + A::HEAT.0 + A::POOLS.0;
+    let timeline = A::COUNTERS.0 + A::GAPS.0 + A::TITLES.0 + A::PROCESSES.0;
+    assert!(sections + 5 * A::TABLE.0 + A::SELECTION.0 + timeline <= 24_500 * KB);
+};

@@ -1,0 +1,80 @@
+// The table of names, with the chosen one's histogram beside it.
+
+import { button, element, facts, footnote, searchBox, section } from "../dom.js";
+import { formatCount, formatDuration, formatInstant, formatName, formatShare, plural } from "../format.js";
+import { Table, nameColumn, numberColumn, textColumn } from "../table.js";
+import { swatch } from "../theme.js";
+import { histogram } from "./histogram.js";
+
+function rangeColumns(allSelfTime) {
+  const time = (title, key) => numberColumn(title, key, formatDuration);
+  const meter = (ns) => element("span.meter", element("span", { style: { width: formatShare(ns, allSelfTime) } }));
+  return [
+    nameColumn("Name", "name"),
+    textColumn("Domain", (row) => row.domain),
+    numberColumn("Count", "count", formatCount),
+    time("Total", "total_ns"),
+    numberColumn("Self", "self_ns", (ns) => [formatDuration(ns), meter(ns)]),
+    time("Mean", "mean_ns"),
+    time("p50", "p50_ns"),
+    time("p99", "p99_ns"),
+    time("Max", "max_ns"),
+  ];
+}
+
+function rangesView({ ranges, self_ns: allSelfTime }, timeline) {
+  let [chosen] = ranges.rows;
+  const chart = histogram(() => chosen);
+  const [heading, figures] = [element("h3"), element("div")];
+  const jump = button("Show the slowest", "Show the slowest on the timeline", () => timeline.reveal(chosen.slowest));
+  const describe = () => {
+    const times = ["min", "mean", "p50", "p95", "p99", "max"].map((key) => [key, formatDuration(chosen[`${key}_ns`])]);
+    const { start_ns: start } = chosen.slowest;
+    const others = [["self time", formatShare(chosen.self_ns, allSelfTime)], ["slowest at", formatInstant(start, start / 1000)]];
+    heading.replaceChildren(swatch(chosen.name), formatName(chosen.name));
+    figures.replaceChildren(facts([...times, ...others]));
+    chart.repaint();
+  };
+  const onChoose = (row) => {
+    chosen = row;
+    describe();
+    timeline.goTo(row.slowest);
+  };
+  const table = new Table(rangeColumns(allSelfTime), ranges.rows, { sortedBy: "Total", onChoose });
+  table.mark(chosen);
+  describe();
+  return { label: "Ranges", table, node: element("div.split", table.node, element("aside", heading, chart.canvas, figures, jump)) };
+}
+
+function marksView({ marks }) {
+  const columns = [nameColumn("Name", "name"), textColumn("Domain", (row) => row.domain), numberColumn("Count", "count", formatCount)];
+  const table = new Table(columns, marks.rows, { sortedBy: "Count" });
+  return { label: "Marks", table, node: table.node };
+}
+
+export function statisticsSection({ statistics }, timeline) {
+  const { ranges, marks, groups, largest_group: largest } = statistics;
+  const views = [ranges.rows.length && rangesView(statistics, timeline), marks.rows.length && marksView(statistics)].filter(Boolean);
+  if (views.length === 0) return null;
+  const show = (shown) => {
+    for (const view of views) {
+      view.node.hidden = view !== shown;
+      view.tab.setAttribute("aria-pressed", view === shown);
+    }
+  };
+  for (const view of views) view.tab = button(view.label, view.label, () => show(view));
+  show(views[0]);
+  const filter = searchBox("Filter names", (text) => {
+    for (const { table } of views) table.filter((row) => row.name.toLowerCase().includes(text));
+  });
+  const tools = [filter, views.length > 1 && element("div.joined", views.map((view) => view.tab))];
+  const lead = ranges.rows.length > 0 && "Choose a row to see its durations, and to move the timeline to its slowest.";
+  const note = footnote(
+    largest && `Names that differ only in numbers share a row: ${formatCount(largest.names)} are “${largest.name}”.`,
+    groups > 1 && `There are ${formatCount(groups)} such rows.`,
+    ranges.omitted > 0 && `Left out: the ${plural(ranges.omitted, "name")} with the least time.`,
+    marks.omitted > 0 && `Left out: the ${plural(marks.omitted, "rarest mark")}.`,
+    ranges.omitted + marks.omitted > 0 && "mstx report --format json has them all.",
+  );
+  return section({ id: "statistics", title: "Statistics", lead, tools }, views.map((view) => view.node), note);
+}
