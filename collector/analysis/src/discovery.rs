@@ -65,6 +65,16 @@ pub(crate) fn select(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Result<S
     Ok(selection)
 }
 
+/// The files of host samples in a session's folder. An empty one is about to get its header.
+pub(crate) fn usage_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let named = entries
+        .filter(|entry| entry.file_name().to_str().and_then(SessionFile::parse) == Some(SessionFile::Usage));
+    named
+        .map(|entry| entry.path())
+        .filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0))
+}
+
 fn search(
     folder: &Path,
     visited: &mut BTreeSet<PathBuf>,

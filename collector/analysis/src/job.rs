@@ -77,6 +77,8 @@ pub struct Job {
     pub filtered_domains: u64,
     /// Files that could not be read, or not whole.
     pub problems: Vec<Problem>,
+    /// The files of host samples in those folders.
+    pub usage_files: Vec<PathBuf>,
 }
 
 impl Job {
@@ -92,6 +94,7 @@ impl Job {
                     traces.iter().try_for_each(|name| job.add_folder(&folder, Some(name), &mut snapshots))?
                 }
             }
+            job.usage_files.extend(discovery::usage_files(&folder));
             job.sessions.push(folder);
         }
         if snapshots.is_empty() && !job.problems.is_empty() {

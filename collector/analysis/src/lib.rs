@@ -11,6 +11,7 @@ mod counter;
 mod discovery;
 mod filter;
 mod histogram;
+pub mod host;
 mod job;
 pub mod memory;
 mod name_table;

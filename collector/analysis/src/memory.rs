@@ -17,7 +17,7 @@ mod live;
 mod pool;
 mod results;
 mod sequencer;
-mod series;
+pub(crate) mod series;
 mod sites;
 mod tracker;
 

@@ -80,6 +80,8 @@ pub struct Process {
     /// Its part of [`Job::threads`](crate::Job::threads).
     pub threads: std::ops::Range<usize>,
     pub(crate) wall_offset: i64,
+    /// The same before any alignment. All of a session's files on one host share it.
+    pub(crate) recorded_wall_offset: i64,
     pub(crate) complete_until: Nanos,
 }
 
@@ -112,6 +114,7 @@ impl Process {
             gaps: gaps(snapshot),
             threads,
             wall_offset: identity.wall_offset,
+            recorded_wall_offset: identity.wall_offset,
             complete_until: snapshot.complete_until.unwrap_or(Nanos(u64::MAX)),
         }
     }

@@ -29,7 +29,7 @@ impl Bucket {
 
 /// The lowest, highest and last value of each stretch of time. The stretches double when there are too many.
 #[derive(Default)]
-pub(super) struct Series {
+pub(crate) struct Series {
     buckets: Vec<Bucket>,
     width_bits: u32,
 }

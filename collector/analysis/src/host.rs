@@ -1,0 +1,245 @@
+//! What a job took from its hosts: CPU, memory, I/O and network, from the launcher's samples.
+
+pub mod file;
+mod owners;
+mod tracks;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use self::file::{Counts, ProcessSample, Sample, UsageFile};
+use self::owners::{Owners, ProcessKey};
+use self::tracks::{Span, Tracks};
+use crate::{CounterTrack, Filter, Job, Note, Timestamp};
+
+/// What one process tree, process, thread or interface used. What was not sampled is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[allow(missing_docs, reason = "docs/host.md describes each field")]
+pub struct Usage {
+    pub host: String,
+    pub pid: Option<u32>,
+    pub rank: Option<u32>,
+    pub tid: Option<u32>,
+    pub name: String,
+    pub sampled_ns: u64,
+    pub cpu_ns: Option<u64>,
+    pub children_cpu_ns: Option<u64>,
+    pub wait_ns: Option<u64>,
+    pub peak_resident_bytes: Option<u64>,
+    pub read_bytes: Option<u64>,
+    pub written_bytes: Option<u64>,
+    pub storage_read_bytes: Option<u64>,
+    pub storage_written_bytes: Option<u64>,
+    pub received_bytes: Option<u64>,
+    pub sent_bytes: Option<u64>,
+}
+
+/// The selected samples of a job. Of the filter, only the processes, threads and times apply.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct HostUsage {
+    /// How many were selected. One that reaches into the selected time counts whole.
+    pub samples: u64,
+    /// For each launcher, the sum over its selected processes.
+    pub trees: Vec<Usage>,
+    /// The busiest first.
+    pub processes: Vec<Usage>,
+    /// Those that ran, the busiest first.
+    pub threads: Vec<Usage>,
+    /// Those that ever had traffic, which is anybody's in the launcher's network namespace.
+    pub interfaces: Vec<Usage>,
+    /// Missing sources and damaged files.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
+    /// The same over time, with at most 3,072 points each.
+    #[serde(skip)]
+    pub tracks: Vec<CounterTrack>,
+}
+
+/// The host's lines for a timeline; none if the job was not sampled.
+pub fn counter_tracks(job: &Job, filter: &Filter) -> Vec<CounterTrack> {
+    HostUsage::read(job, filter).tracks
+}
+
+impl HostUsage {
+    /// Streams the samples, in memory that grows with the number of processes and threads only.
+    pub fn read(job: &Job, filter: &Filter) -> Self {
+        let mut sums = Sums::default();
+        let mut launchers = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for path in &job.usage_files {
+            match UsageFile::open(path) {
+                // Of two copies of a file, such as a session and its backup, the longer is read.
+                Ok(file) => {
+                    let files = launchers.entry((file.header.host.clone(), file.header.nonce)).or_default();
+                    if files.get(&file.header.number).is_none_or(|kept: &UsageFile| kept.bytes < file.bytes) {
+                        files.insert(file.header.number, file);
+                    }
+                }
+                Err(error) => sums.damaged(path, &error),
+            }
+        }
+        for (tree, files) in launchers.into_values().enumerate() {
+            sums.add_launcher(job, filter, tree, &files.into_values().collect::<Vec<_>>());
+        }
+        sums.finish()
+    }
+}
+
+#[derive(Default)]
+struct Sums {
+    usage: HostUsage,
+    processes: BTreeMap<(usize, ProcessKey), Usage>,
+    threads: BTreeMap<(usize, ProcessKey, u32), Usage>,
+    interfaces: BTreeMap<(usize, String), Usage>,
+    missing: BTreeSet<(String, String)>,
+    tracks: Tracks,
+}
+
+/// One launcher's samples, and what to make of them.
+struct Tree<'a> {
+    job: &'a Job,
+    filter: &'a Filter,
+    index: usize,
+    host: &'a str,
+    owners: Owners,
+    /// Each job process's index with the tid of each of its threads.
+    recorded_threads: HashSet<(usize, u32)>,
+    total: Usage,
+}
+
+impl Sums {
+    fn damaged(&mut self, path: &std::path::Path, error: &std::io::Error) {
+        // A storage limit may delete a file at any moment.
+        if error.kind() != std::io::ErrorKind::NotFound {
+            self.usage.notes.push(Note::warning("host_samples_lost", format!("{}: {error}", path.display())));
+        }
+    }
+
+    fn add_launcher(&mut self, job: &Job, filter: &Filter, index: usize, files: &[UsageFile]) {
+        let Some(header) = files.first().map(|file| &file.header) else { return };
+        let mut tree = Tree {
+            job,
+            filter,
+            index,
+            host: &header.host,
+            owners: Owners::find(job, files),
+            recorded_threads: job.threads.iter().map(|thread| (thread.process, thread.tid)).collect(),
+            total: Usage { host: header.host.clone(), name: header.program.clone(), ..Usage::default() },
+        };
+        let (first, last) = filter.span(job);
+        if files.last().is_some_and(|last| last.header.number >= files.len() as u64) {
+            let text = format!("older host samples of {} are deleted; the totals are of the rest", tree.host);
+            self.usage.notes.push(Note::info("host_samples_deleted", text));
+        }
+        for file in files {
+            self.missing.extend(file.header.missing.iter().cloned());
+            let result = file.read(|sample| {
+                let stamp = |time| Timestamp(u64::wrapping_add_signed(time, tree.owners.wall_offset));
+                let (from, to) = (stamp(sample.time.saturating_sub(sample.span_ns)), stamp(sample.time));
+                self.missing.extend(sample.missing.iter().cloned());
+                if to > first && from <= last {
+                    let span = Span { from: from.max(first), to: to.min(last), sampled_ns: sample.span_ns };
+                    self.add_sample(&mut tree, sample, span);
+                }
+            });
+            if let Err(error) = result {
+                self.damaged(&file.path, &error);
+            }
+        }
+        let interfaces = self.interfaces.range_mut((index, String::new())..);
+        interfaces.for_each(|(_, interface)| interface.sampled_ns = tree.total.sampled_ns);
+        if tree.total.sampled_ns > 0 {
+            self.usage.trees.push(tree.total);
+        }
+    }
+
+    fn add_sample(&mut self, tree: &mut Tree<'_>, sample: &Sample, span: Span) {
+        self.usage.samples += 1;
+        let mut total = Counts::default();
+        for process in &sample.processes {
+            if self.add_process(tree, process, span) {
+                total.absorb(&process.counts);
+            }
+        }
+        tree.total.add(&total, span);
+        self.tracks.add_tree(tree.index, tree.host, &total, span);
+        for interface in &sample.interfaces {
+            let row = self.interfaces.entry((tree.index, interface.name.clone())).or_insert_with(|| Usage {
+                host: tree.host.into(),
+                name: interface.name.clone(),
+                ..Usage::default()
+            });
+            add(&mut row.received_bytes, Some(interface.received_bytes));
+            add(&mut row.sent_bytes, Some(interface.sent_bytes));
+            self.tracks.add_interface(tree.index, tree.host, interface, span);
+        }
+    }
+
+    /// Returns whether the filter selects it.
+    fn add_process(&mut self, tree: &Tree<'_>, process: &ProcessSample, span: Span) -> bool {
+        let (key, filter) = ((process.pid, process.born), tree.filter);
+        let owner = tree.owners.of(key);
+        let rank = owner.and_then(|owner| tree.job.processes[owner].rank);
+        let is_in = |list: &[u32], value: Option<u32>| {
+            list.is_empty() || value.is_some_and(|one| list.contains(&one))
+        };
+        if !is_in(&filter.pids, Some(process.pid)) || !is_in(&filter.ranks, rank) {
+            return false;
+        }
+        let new =
+            |tid| Usage { host: tree.host.into(), pid: Some(process.pid), rank, tid, ..Usage::default() };
+        let row = self.processes.entry((tree.index, key)).or_insert_with(|| new(None));
+        row.name.clone_from(&process.name);
+        row.add(&process.counts, span);
+        self.tracks.add_process(tree.index, tree.host, process, owner, span);
+        for thread in process.threads.iter().filter(|thread| is_in(&filter.tids, Some(thread.tid))) {
+            let row =
+                self.threads.entry((tree.index, key, thread.tid)).or_insert_with(|| new(Some(thread.tid)));
+            row.name.clone_from(&thread.name);
+            add(&mut row.cpu_ns, Some(thread.cpu_ns));
+            add(&mut row.wait_ns, thread.wait_ns);
+            if let Some(owner) = owner.filter(|&owner| tree.recorded_threads.contains(&(owner, thread.tid))) {
+                self.tracks.add_thread(owner, thread, span);
+            }
+        }
+        true
+    }
+
+    fn finish(mut self) -> HostUsage {
+        // Idle threads are left out of samples, so they take their process's time.
+        for (&(tree, process, _), thread) in &mut self.threads {
+            thread.sampled_ns = self.processes.get(&(tree, process)).map_or(0, |process| process.sampled_ns);
+        }
+        let mut usage = self.usage;
+        usage.processes = self.processes.into_values().collect();
+        usage.threads = self.threads.into_values().collect();
+        usage.interfaces = self.interfaces.into_values().collect();
+        for rows in [&mut usage.processes, &mut usage.threads] {
+            rows.sort_by_key(|row| std::cmp::Reverse((row.cpu_ns, row.peak_resident_bytes)));
+        }
+        let note = |(source, reason)| {
+            Note::info("host_source_missing", format!("{source} was not collected: {reason}"))
+        };
+        usage.notes.extend(self.missing.into_iter().map(note));
+        usage.tracks = self.tracks.finish();
+        usage
+    }
+}
+
+impl Usage {
+    fn add(&mut self, counts: &Counts, span: Span) {
+        self.sampled_ns = self.sampled_ns.saturating_add(span.sampled_ns);
+        self.peak_resident_bytes = self.peak_resident_bytes.max(counts.resident_bytes);
+        add(&mut self.cpu_ns, counts.cpu_ns);
+        add(&mut self.children_cpu_ns, counts.children_cpu_ns);
+        add(&mut self.wait_ns, counts.wait_ns);
+        add(&mut self.read_bytes, counts.read_bytes);
+        add(&mut self.written_bytes, counts.written_bytes);
+        add(&mut self.storage_read_bytes, counts.storage_read_bytes);
+        add(&mut self.storage_written_bytes, counts.storage_written_bytes);
+    }
+}
+
+fn add(sum: &mut Option<u64>, more: Option<u64>) {
+    if let Some(more) = more {
+        *sum = Some(sum.unwrap_or(0).saturating_add(more));
+    }
+}

@@ -1,0 +1,59 @@
+//! Which recorded process a sampled one is, given that pids repeat.
+
+use std::collections::HashMap;
+
+use super::file::UsageFile;
+use crate::Job;
+
+/// A sampled process's pid and time of birth.
+pub(super) type ProcessKey = (u32, u64);
+
+/// The recorded processes of one launcher.
+pub(super) struct Owners {
+    indexes: HashMap<ProcessKey, usize>,
+    /// The host's, moved as its processes were if the job has been aligned.
+    pub wall_offset: i64,
+}
+
+impl Owners {
+    /// A recorded process is the sampled one with its pid that was born last before its first call.
+    pub fn find(job: &Job, files: &[UsageFile]) -> Self {
+        let mut wall_offset = files.first().map_or(0, |file| file.header.wall_offset);
+        let mut births = HashMap::<u32, Vec<(usize, Option<u64>)>>::new();
+        for (index, process) in job.processes.iter().enumerate() {
+            let is_beside = |file: &UsageFile| {
+                file.header.host == process.host && file.header.wall_offset == process.recorded_wall_offset
+            };
+            if files.first().is_some_and(is_beside) {
+                wall_offset = process.wall_offset;
+                births.entry(process.pid).or_default().push((index, None));
+            }
+        }
+        for file in files.iter().filter(|_| !job.processes.is_empty()) {
+            // Damage is reported by the second reading.
+            let _ = file.read(|sample| {
+                for sampled in &sample.processes {
+                    for (index, born) in births.get_mut(&sampled.pid).into_iter().flatten() {
+                        let process = &job.processes[*index];
+                        if sampled.born.wrapping_add_signed(process.wall_offset) <= process.start.0 {
+                            *born = (*born).max(Some(sampled.born));
+                        }
+                    }
+                }
+            });
+        }
+        // After an `exec` one process has several traces. The last is the program that does the work.
+        let mut found: Vec<_> = (births.into_iter())
+            .flat_map(|(pid, list)| {
+                list.into_iter().filter_map(move |(index, born)| Some(((pid, born?), index)))
+            })
+            .collect();
+        found.sort_by_key(|&(_, index)| job.processes[index].start);
+        Self { indexes: found.into_iter().collect(), wall_offset }
+    }
+
+    /// An index into [`Job::processes`].
+    pub fn of(&self, key: ProcessKey) -> Option<usize> {
+        self.indexes.get(&key).copied()
+    }
+}
