@@ -9,11 +9,12 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use mstx_store::{Drainer, LogLevel, Session, Settings};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 pub use inheritance::prepare_process;
@@ -21,6 +22,7 @@ pub use inheritance::prepare_process;
 use self::signals::Signals;
 use self::witness::Witness;
 use crate::recording::{LauncherArgs, NewSession, log};
+use crate::sampler;
 
 /// The program could not be started.
 #[derive(Debug)]
@@ -74,6 +76,7 @@ pub fn replace_with(mut command: Command) -> NotStarted {
 
 /// Runs the program to its end. What it leaves running records on, with no launcher.
 pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> anyhow::Result<Finished> {
+    let plan = sampler::Plan::new(options)?;
     if let Some(cpus) = &options.affinity {
         pin(cpus, &mut command)?;
     }
@@ -84,10 +87,12 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
     log(&settings, LogLevel::Info, format_args!("recording into {:?}", session.folder()));
     session.control().start_schedule(&settings);
     let (drainer, stop) = (Drainer::new(session), AtomicBool::new(false));
+    let sampler = plan.map(|plan| plan.prepare(session, &settings, command.get_program()));
 
     let status = std::thread::scope(|scope| {
         let spawned = inheritance::pass_on(&mut command).spawn();
         let mut program = spawned.map_err(|error| NotStarted::new(&command, error))?;
+        let sampling = sampler.map(|sampler| sampler.start(scope, program.id()));
         log(
             &settings,
             LogLevel::Info,
@@ -104,9 +109,10 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
         let _ = std::thread::Builder::new()
             .name("drainer".into())
             .spawn_scoped(scope, || drainer.run(&stop, report));
-        // The host sampler starts here, with `options.host_sys`, `options.interval` and `program.id()`.
 
-        let status = attend(&mut program, &signals, options.wait_for_signal.then_some(session), settings);
+        let ended = attend(&program, &signals, options.wait_for_signal.then_some(session), settings);
+        drop(sampling);
+        let status = ended.and_then(|()| program.wait());
         stop.store(true, Ordering::Release);
         session.control().ring();
         Ok::<_, NotStarted>(status)
@@ -118,17 +124,18 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
     Ok(Finished { session, settings, status })
 }
 
-/// Passes signals on until the program ends. `SIGUSR1` resumes a `waiting` session instead.
+/// Passes signals on until the program ends, and leaves it unreaped. `SIGUSR1` resumes a `waiting` session instead.
 fn attend(
-    program: &mut Child,
+    program: &Child,
     signals: &Signals,
     waiting: Option<&Session>,
     settings: &Settings,
-) -> io::Result<ExitStatus> {
+) -> io::Result<()> {
     let mut witness = Witness::default();
     loop {
-        if let Some(status) = program.try_wait()? {
-            return Ok(status);
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        if waitid(WaitId::Pid(Pid::from_child(program)), peek)?.is_some() {
+            return Ok(());
         }
         let Some(signal) = signals.next(|| witness.summon()) else { continue };
         if let (libc::SIGUSR1, Some(session)) = (signal.number, waiting) {

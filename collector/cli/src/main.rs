@@ -8,6 +8,7 @@ mod launch;
 mod msprof;
 mod reading;
 mod recording;
+mod sampler;
 mod sheet;
 mod table;
 mod units;

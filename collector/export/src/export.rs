@@ -55,7 +55,9 @@ impl Export<'_> {
     }
 
     fn gather_counter_tracks(&self, may_have_pools: bool) -> Vec<CounterTrack> {
-        if may_have_pools { memory::counter_tracks(&self.walk) } else { Vec::new() }
+        let mut tracks = if may_have_pools { memory::counter_tracks(&self.walk) } else { Vec::new() };
+        tracks.extend(mstx_analysis::host::counter_tracks(self.walk.job, self.walk.filter));
+        tracks
     }
 
     /// Visits on all cores, for a format whose rows may come in any order.

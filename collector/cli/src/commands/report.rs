@@ -1,5 +1,6 @@
 //! `mstx report`. Each view is a module.
 
+mod host;
 mod open;
 mod summary;
 mod threads;
@@ -39,6 +40,8 @@ enum View {
     Threads,
     /// Each thread's unfinished ranges: where a job is stuck, or was when it died
     Open,
+    /// CPU, memory, I/O and network, if they were recorded with --host-sys
+    Host,
 }
 
 /// What every view is given.
@@ -66,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         View::Tree => tree::print(request),
         View::Threads => threads::print(&request),
         View::Open => open::print(&request),
+        View::Host => host::print(&request),
     }?;
     Ok(ExitCode::SUCCESS)
 }
