@@ -73,7 +73,7 @@ impl HostUsage {
                         files.insert(file.header.number, file);
                     }
                 }
-                Err(error) => sums.damaged(path, &error),
+                Err(error) => sums.damaged(job, path, &error),
             }
         }
         for (tree, files) in launchers.into_values().enumerate() {
@@ -106,10 +106,13 @@ struct Tree<'a> {
 }
 
 impl Sums {
-    fn damaged(&mut self, path: &std::path::Path, error: &std::io::Error) {
+    fn damaged(&mut self, job: &Job, path: &std::path::Path, error: &std::io::Error) {
         // A storage limit may delete a file at any moment.
         if error.kind() != std::io::ErrorKind::NotFound {
-            self.usage.notes.push(Note::warning("host_samples_lost", format!("{}: {error}", path.display())));
+            self.usage.notes.push(Note::warning(
+                "host_samples_lost",
+                format!("{}: {error}", job.shown_path(path).display()),
+            ));
         }
     }
 
@@ -141,7 +144,7 @@ impl Sums {
                 }
             });
             if let Err(error) = result {
-                self.damaged(&file.path, &error);
+                self.damaged(job, &file.path, &error);
             }
         }
         let interfaces = self.interfaces.range_mut((index, String::new())..);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use mstx_format::{Tally, unpadded};
 use mstx_store::{Block, Problem, ProcessSnapshot, SessionCounts};
 
+use crate::archive::{self, Unpacked};
 use crate::discovery::{self, OpenError};
 use crate::{GapCause, Process, Timestamp};
 
@@ -79,26 +80,57 @@ pub struct Job {
     pub problems: Vec<Problem>,
     /// The files of host samples in those folders.
     pub usage_files: Vec<PathBuf>,
+    /// The archives whose unpacked files all of this refers to.
+    archives: Vec<Unpacked>,
 }
 
 impl Job {
-    /// Indexes trace files and folders, which are searched recursively. A bad file in a folder becomes one of
+    /// Indexes trace files, archives and folders, which are searched recursively. A bad file in a folder becomes one of
     /// the [`problems`](Self::problems), unless there is nothing else. A session may have no process.
     pub fn open(paths: &[PathBuf]) -> Result<Self, OpenError> {
         let mut job = Self { start: Timestamp(u64::MAX), ..Self::default() };
+        let mut paths = paths.to_vec();
+        paths.sort();
+        paths.dedup();
+        for path in paths.iter_mut().filter(|path| archive::is_archive(path)) {
+            let unreadable = |error| OpenError::Unreadable { path: path.clone(), error };
+            let unpacked = Unpacked::new(path).map_err(unreadable)?;
+            *path = unpacked.folder().to_owned();
+            job.archives.push(unpacked);
+        }
+        match job.index(&paths) {
+            Ok(()) => Ok(job),
+            Err(mut error) => {
+                let (OpenError::Unreadable { path, .. }
+                | OpenError::NoSession(path)
+                | OpenError::BadFile(Problem { path, .. })) = &mut error;
+                *path = job.shown_path(path);
+                Err(error)
+            }
+        }
+    }
+
+    /// A file's path for a message: one that was unpacked is named by its archive.
+    pub fn shown_path(&self, path: &Path) -> PathBuf {
+        let mut shown = path.to_owned();
+        self.archives.iter().for_each(|archive| archive.explain(&mut shown));
+        shown
+    }
+
+    fn index(&mut self, paths: &[PathBuf]) -> Result<(), OpenError> {
         let mut snapshots = Vec::new();
-        for (folder, traces) in discovery::select(paths, &mut job.problems)? {
+        for (folder, traces) in discovery::select(paths, &mut self.problems)? {
             match traces {
-                None => job.add_folder(&folder, None, &mut snapshots)?,
+                None => self.add_folder(&folder, None, &mut snapshots)?,
                 Some(traces) => {
-                    traces.iter().try_for_each(|name| job.add_folder(&folder, Some(name), &mut snapshots))?
+                    traces.iter().try_for_each(|name| self.add_folder(&folder, Some(name), &mut snapshots))?
                 }
             }
-            job.usage_files.extend(discovery::usage_files(&folder));
-            job.sessions.push(folder);
+            self.usage_files.extend(discovery::usage_files(&folder));
+            self.sessions.push(folder);
         }
-        if snapshots.is_empty() && !job.problems.is_empty() {
-            return Err(OpenError::BadFile(job.problems.swap_remove(0)));
+        if snapshots.is_empty() && !self.problems.is_empty() {
+            return Err(OpenError::BadFile(self.problems.swap_remove(0)));
         }
         // Of two copies of a process, such as a session and its backup, the longer is read.
         snapshots.sort_by_cached_key(|snapshot| {
@@ -109,12 +141,12 @@ impl Job {
         let mut nonces = HashSet::new();
         for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.header.identity.nonce))
         {
-            job.add_process(snapshot);
+            self.add_process(snapshot);
         }
-        if job.start == Timestamp(u64::MAX) {
-            job.start = Timestamp(0);
+        if self.start == Timestamp(u64::MAX) {
+            self.start = Timestamp(0);
         }
-        Ok(job)
+        Ok(())
     }
 
     fn add_folder(
@@ -128,6 +160,7 @@ impl Job {
         if only.is_some() && found.processes.is_empty() && !found.problems.is_empty() {
             return Err(OpenError::BadFile(found.problems.swap_remove(0)));
         }
+        archive::restore_running(folder, &mut found.processes);
         found.hosts.iter().for_each(|(counts, wall_offset)| self.add_host(counts, *wall_offset));
         self.problems.append(&mut found.problems);
         snapshots.append(&mut found.processes);

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod alignment;
+pub mod archive;
 mod counter;
 mod discovery;
 mod filter;
@@ -19,6 +20,7 @@ mod naming;
 mod notes;
 mod open;
 mod process;
+mod scratch;
 mod summary;
 mod threads;
 mod time;
@@ -39,6 +41,7 @@ pub use naming::{Group, Naming};
 pub use notes::{Note, Severity, notes};
 pub use open::{OpenRange, OpenRanges};
 pub use process::{Ending, Gap, GapCause, Process};
+pub use scratch::Scratch;
 pub use summary::{Instance, MarkRow, RangeRow, Summary};
 pub use threads::{ThreadRow, thread_rows};
 pub use time::Timestamp;

@@ -94,9 +94,12 @@ impl Subject<'_> {
         let mut problems: Vec<_> = self.job.problems.iter().chain(&self.outcome.problems).collect();
         problems.sort_by_key(|problem| &problem.path);
         let files: Vec<_> = problems.chunk_by(|left, right| left.path == right.path).collect();
+        let shown = |problem: &crate::Problem| {
+            format!("{}: {}", self.job.shown_path(&problem.path).display(), problem.message)
+        };
         let describe = |file: &&[&crate::Problem]| match file.len() - 1 {
-            0 => file[0].to_string(),
-            more => format!("{} (and {} in this file)", file[0], plural(more as u64, "more problem")),
+            0 => shown(file[0]),
+            more => format!("{} (and {} in this file)", shown(file[0]), plural(more as u64, "more problem")),
         };
         let mut texts: Vec<_> = files.iter().take(NAMED_FILES).map(describe).collect();
         if let Some(rest) = files.get(NAMED_FILES..).filter(|rest| !rest.is_empty()) {

@@ -1,7 +1,9 @@
 //! One module for each subcommand.
 
+mod archive;
 mod collect;
 mod completions;
+mod doctor;
 mod env;
 mod export;
 mod install_sdk;
@@ -29,6 +31,10 @@ pub enum Command {
     Memory(memory::Args),
     /// Write a trace in another tool's format
     Export(export::Args),
+    /// Put a session and its logs into one compressed file, which every reading command accepts
+    Archive(archive::Args),
+    /// Show what works on this machine, and try recording
+    Doctor(doctor::Args),
     /// Install the C and C++ headers, the libraries, and their CMake and pkg-config files
     InstallSdk(install_sdk::Args),
 }
@@ -44,6 +50,8 @@ impl Command {
             Self::Completions(args) => completions::run(args),
             Self::Memory(args) => memory::run(args),
             Self::Export(args) => export::run(args),
+            Self::Archive(args) => archive::run(args),
+            Self::Doctor(args) => doctor::run(args),
             Self::InstallSdk(args) => install_sdk::run(args),
         }
     }

@@ -201,6 +201,13 @@ impl Status {
         self.extents[index].set(extent.slots as u64 * 32 + u64::from(extent.slot_bytes.ilog2()));
     }
 
+    /// Its bytes in a trace file that has no slots.
+    pub fn bytes_without_extents(&self) -> Vec<u8> {
+        let (unused, extents) = ([Tally::default()], [(); MAX_EXTENTS].map(|()| Tally::default()));
+        let lists: [&[Tally]; 5] = [&unused, &self.counters, &self.misuse, &extents, &self.switches];
+        lists.into_iter().flatten().flat_map(Tally::to_bytes).collect()
+    }
+
     /// Notes that recording was resumed or paused.
     pub fn log_switch(&self, time: Nanos, is_recording: bool) {
         let index = self.counter(Counter::Switches).add(1) as usize % REMEMBERED_SWITCHES;

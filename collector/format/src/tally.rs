@@ -38,6 +38,10 @@ impl Tally {
         if value >> VALUE_BITS == 0 { Ok(value) } else { Err(DamagedTally) }
     }
 
+    pub(crate) fn to_bytes(&self) -> [u8; 8] {
+        self.0.load(Ordering::Acquire).to_le_bytes()
+    }
+
     /// Stores a time, rounded up to a microsecond so that years of uptime fit.
     pub fn set_time(&self, time: Nanos) {
         self.set(time.0.div_ceil(1000));

@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use mstx_analysis::archive::LOG_POINTER;
 use mstx_format::{MIN_SLOT_BYTES, TRACE_HEADER_BYTES};
 use mstx_store::{Session, Settings, host};
 use rustix::process::{Resource, getrlimit};
@@ -51,6 +52,7 @@ impl NewSession {
             let remedy =
                 || format!("cannot log to {}; give --log-path a plain file of your own", path.display());
             mstx_store::log::check(path).with_context(remedy)?;
+            fs::write(session.folder().join(LOG_POINTER), path.as_os_str().as_encoded_bytes())?;
         }
         settings.folder = Some(session.folder().to_owned());
         Ok(Self { session, settings, made })
