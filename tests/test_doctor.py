@@ -32,7 +32,8 @@ def test_it_records_and_reads_and_leaves_nothing(tmp_path):
 
 def test_it_names_cann_and_another_tool_and_records_all_the_same(tmp_path):
     env = {"ASCEND_HOME_PATH": tmp_path, "MSTX_INJECTION_PATH": tmp_path / "other\x1b.so"}
-    checks = doctor("--output", tmp_path, env=env)
+    checks = doctor("--output", tmp_path, env=env | {"LD_PRELOAD": tmp_path / "libmspti.so"})
+    assert "libmspti.so is preloaded" in checks["Other tool"][1]
     assert str(tmp_path) in checks["CANN"][1]
     assert checks["Other tool"][0] == "limited" and "other\\u{1b}.so" in checks["Other tool"][1]
     assert checks["Record and read"][0] == "ok"

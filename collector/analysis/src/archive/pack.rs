@@ -134,7 +134,7 @@ impl<W: Write> Tar<W> {
     }
 
     fn add_process(&mut self, process: &ProcessSnapshot) -> io::Result<()> {
-        let key = mstx_store::names::process_key(&process.header.identity);
+        let key = process.path.file_stem().unwrap_or_default().display();
         self.add_bytes(&format!("{key}.mstx"), &slotless_header(process))?;
         if process.eviction != Eviction::default() {
             self.add_bytes(&format!("{key}.carry"), bytemuck::bytes_of(&process.eviction))?;

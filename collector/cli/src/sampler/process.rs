@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 
 use mstx_analysis::host::file::{Counts, Missing, ProcessSample, ThreadSample};
 use mstx_store::host;
@@ -94,8 +94,8 @@ impl Process {
                         *count = Some(advance(&mut self.inherited[at], totals[at - 1]));
                     }
                 }
-                // Its parent will have the rest.
-                Err(error) if stat.resident_bytes == 0 || error.kind() != ErrorKind::PermissionDenied => {}
+                // It has ended, and its parent will have the rest.
+                Err(_) if self.stat().is_none_or(|now| now.resident_bytes == 0) => {}
                 Err(_) => missing.push((
                     format!("disk of {}", stat.name),
                     "the kernel hides it, as it does for setuid and non-dumpable programs".into(),
