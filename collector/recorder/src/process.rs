@@ -8,6 +8,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
+use rustix::process::{Pid, getpid};
+
 use crate::clock::{Calibration, Reading};
 use crate::threads::Threads;
 use crate::trace::Trace;
@@ -33,6 +35,7 @@ impl Root {
 
 pub struct Process {
     pub threads: Threads,
+    pub pid: Pid,
     calibration: Option<Mutex<Calibration>>,
     trace: AtomicPtr<Trace>,
 }
@@ -60,7 +63,8 @@ impl Process {
         Self::existing().or_else(|| {
             let runtime = runtime::get()?;
             let calibration = runtime.uses_counter.then(Mutex::default);
-            let process = Self { threads: Threads::new(), calibration, trace: AtomicPtr::default() };
+            let process =
+                Self { threads: Threads::new(), pid: getpid(), calibration, trace: AtomicPtr::default() };
             publish(runtime.process.process, null_mut(), process)
         })
     }

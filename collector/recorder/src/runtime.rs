@@ -148,7 +148,10 @@ impl Runtime {
 
 /// Covers kernels and emulators that do not wipe memory on fork.
 extern "C" fn after_fork() {
-    if let Some(runtime) = get() {
+    let Some(runtime) = get() else { return };
+    // The program's older handlers run first, and may have recorded in this child already.
+    let is_own = |process: &Process| process.pid == rustix::process::getpid();
+    if !(runtime.process.is_wiped_on_fork && Process::existing().is_some_and(is_own)) {
         runtime.process.forget();
         threads::forget_current();
     }
