@@ -78,11 +78,13 @@ static inline void mstxDetailFinish(int accepted) {
 
 /* Lets the collector report the events that came too early for it. */
 static inline void mstxDetailReportMissed(void) {
-    uint64_t missed = __atomic_exchange_n(&mstxDetailClient1.missedEvents, 0, __ATOMIC_RELAXED);
+    uint64_t missed = __atomic_exchange_n(&mstxDetailClient1.missedEvents, 0, __ATOMIC_ACQ_REL);
     if (missed) {
+        int savedErrno = errno;
         mstxFuncPointer report = mstxDetailSymbol(mstxDetailClient1.library, "mstxCollectorCountDropped");
         (void)dlerror();
         if (report) ((void (*)(uint64_t))report)(missed);
+        errno = savedErrno;
     }
 }
 
@@ -124,7 +126,11 @@ static inline int mstxDetailSettle(void) {
 static __attribute__((__noinline__, __cold__, __unused__)) uintptr_t mstxDetailFirstCall(unsigned index) {
     if (mstxDetailSettle()) return __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE);
     /* Asking for the tool's id, and creating or destroying a domain, are not events. */
-    if (index < 3 || index > 5) __atomic_fetch_add(&mstxDetailClient1.missedEvents, 1, __ATOMIC_RELAXED);
+    if (index < 3 || index > 5) __atomic_fetch_add(&mstxDetailClient1.missedEvents, 1, __ATOMIC_ACQ_REL);
+    /* Attaching may have ended, and made its report, since this thread gave up waiting. */
+    if (__atomic_load_n(&mstxDetailClient1.state, __ATOMIC_ACQUIRE) == MSTX_DETAIL_ATTACHED) {
+        mstxDetailReportMissed();
+    }
     return MSTX_DETAIL_NONE;
 }
 

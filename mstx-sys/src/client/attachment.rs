@@ -141,8 +141,12 @@ fn introduce(library: Library, entry_point: mstxInitInjectionFunc) -> Result<(),
 fn finish(accepted: bool) {
     tables::publish(accepted);
     STATE.store(if accepted { ATTACHED } else { NO_TOOL }, Release);
-    // Lets the collector report the events that came too early for it.
-    let missed = MISSED_EVENTS.swap(0, Relaxed);
+    report_missed_events();
+}
+
+/// Lets the collector report the events that came too early for it.
+fn report_missed_events() {
+    let missed = MISSED_EVENTS.swap(0, AcqRel);
     if missed > 0
         && let Some(address) = tool_symbol(c"mstxCollectorCountDropped")
     {
@@ -152,7 +156,11 @@ fn finish(accepted: bool) {
 }
 
 pub(super) fn count_missed_event() {
-    MISSED_EVENTS.fetch_add(1, Relaxed);
+    MISSED_EVENTS.fetch_add(1, AcqRel);
+    // Attaching may have ended, and made its report, since this thread gave up waiting.
+    if STATE.load(Acquire) == ATTACHED {
+        report_missed_events();
+    }
 }
 
 fn this_thread() -> usize {
