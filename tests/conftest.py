@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "workers")
 
+import faults  # noqa: E402
 import harness  # noqa: E402
 
 
@@ -36,3 +37,10 @@ def collect(tmp_path):
     """`collect(program, *args, options=[...])` records into a new folder, and returns a `Recording`."""
     folders = (tmp_path / f"recording-{number}" for number in itertools.count(1))
     return lambda *args, **options: harness.collect(next(folders), *args, **options)
+
+
+@pytest.fixture(params=faults.WAYS)
+def recorder(request, tmp_path):
+    """Runs a test with the launcher, without it, and without a pthread key for the collector."""
+    (tmp_path / "session").mkdir()
+    return faults.Recorder(request.param, tmp_path / "session")

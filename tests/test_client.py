@@ -57,6 +57,7 @@ def test_a_preloaded_tool_is_found(every_call):
     assert transcript(every_call, tool=None, preload=[foreign_tool()]) == EVERY_CALL
 
 
+@pytest.mark.native
 def test_the_variable_wins_over_a_preloaded_tool(two_marks):
     result = run_program(two_marks, tool=LIB_DIR / "libprint_tool.so", preload=[foreign_tool()])
     assert (result.stdout, result.stderr) == ("", "mark 0 'one' 0x0\nmark 0 'two' 0x0\n")

@@ -1,0 +1,43 @@
+"""Traces that earlier versions recorded still read whole. scripts/record-fixture made them."""
+
+import pytest
+
+from faults import names_a_file, read_events, totals
+from harness import ROOT, Recording
+
+EVENTS = [
+    # Rank, domain, name, id, stream.
+    (0, "default", "first", None, 0x51),
+    (0, "default", "", None, None),
+    (0, "default", "outer", 1, 0x52),
+    (0, "net", "sent", None, 0x53),
+    (0, "default", "global", None, None),
+    (0, "net", "inner", 2, 0x54),
+    (1, "通信", "unfinished", 1, None),
+    (1, "通信", "handed over", 2, None),
+    *[(1, "default", "step", number, None) for number in (3, 4, 5)],
+    (1, "default", "x" * 65_536, None, None),
+]
+
+
+@pytest.mark.parametrize("version", [1])
+def test_a_trace_of_each_format_reads_whole(version):
+    recording = Recording(ROOT / "tests" / "fixtures" / f"format-{version}")
+    events = recording.events()
+    assert [
+        tuple(event[key] for key in ("rank", "domain", "name", "id", "stream")) for event in events
+    ] == EVENTS
+    times = (recording.path / "times.txt").read_text().splitlines()
+    assert [f"{event['start_ns']} {event['end_ns']}" for event in events] == times
+    assert {event["host"] for event in events} == {"example"}
+    assert not names_a_file(read_events(recording.path)[1])
+    assert totals(recording) == {
+        "processes": 2,
+        "threads": 3,
+        "marks": 5,
+        "ranges": 6,
+        "unfinished_ranges": 1,
+        "unmatched_ends": 1,
+        "misused_calls": 1,
+        "memory_events": 8,
+    }
