@@ -32,21 +32,26 @@ use ledger::{Ledger, RegionSink};
 use tracker::Tracker;
 
 use crate::walk::workers;
-use crate::{CounterTrack, Filter, Outcome, Unit, Walk};
+use crate::{CounterTrack, Filter, Outcome, StepRule, Unit, Walk};
 
 /// A third is needed only when history changes how a race between threads is read.
 const MAX_REPLAYS: usize = 4;
 
 /// Replays every pool, with processes in parallel.
 pub fn analyze(walk: &Walk<'_>) -> (MemoryReport, Outcome) {
+    analyze_with_steps(walk, &StepRule::default())
+}
+
+/// [`analyze`], with growth measured over these steps.
+pub fn analyze_with_steps(walk: &Walk<'_>, steps: &StepRule) -> (MemoryReport, Outcome) {
     gather(walk, |process| {
         let mut history = History::default();
-        let mut result = replay(walk, process, false, &mut history, None);
+        let mut result = replay(walk, process, steps, false, &mut history, None);
         let is_damaged = result.1.threads.values().any(|thread| thread.damaged_blocks > 0);
         let mut is_stale = history.rewind() || is_damaged;
         for _ in 1..MAX_REPLAYS {
             if is_stale {
-                result = replay(walk, process, is_damaged, &mut history, None);
+                result = replay(walk, process, steps, is_damaged, &mut history, None);
                 is_stale = history.rewind();
             }
         }
@@ -57,7 +62,9 @@ pub fn analyze(walk: &Walk<'_>) -> (MemoryReport, Outcome) {
 /// Each pool's allocated and reserved bytes over time, for timelines. It explains no findings, and so reads
 /// the trace once.
 pub fn counter_tracks(walk: &Walk<'_>) -> Vec<CounterTrack> {
-    gather(walk, |process| replay(walk, process, false, &mut History::default(), None)).0.counter_tracks()
+    gather(walk, |process| replay(walk, process, &StepRule::default(), false, &mut History::default(), None))
+        .0
+        .counter_tracks()
 }
 
 /// Passes on every region, process by process: each as it is freed, and at last those that never were. The
@@ -73,7 +80,9 @@ pub fn regions<E>(
             result = accept(region);
             result.is_ok()
         };
-        outcomes.push(replay(walk, process, false, &mut History::default(), Some(&mut sink)).1);
+        outcomes.push(
+            replay(walk, process, &StepRule::default(), false, &mut History::default(), Some(&mut sink)).1,
+        );
         result?;
     }
     Ok(outcomes.into_iter().collect())
@@ -132,12 +141,13 @@ fn gather(
 fn replay<'a>(
     walk: &Walk<'a>,
     process: usize,
+    steps: &'a StepRule,
     is_damaged: bool,
     history: &'a mut History,
     sink: Option<RegionSink<'a>>,
 ) -> (MemoryReport, Outcome) {
     let blind_spots = BlindSpots::new(&walk.job.processes[process], is_damaged);
-    let mut tracker = Tracker::new(Ledger::new(walk, process, blind_spots, history, sink));
+    let mut tracker = Tracker::new(Ledger::new(walk, process, blind_spots, history, sink), steps);
     // A region's stack holds ranges of every domain and name.
     let outcome = Walk { filter: &Filter::default(), ..*walk }.in_order([process], &mut tracker);
     (tracker.finish(), outcome)

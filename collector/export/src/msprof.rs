@@ -21,7 +21,7 @@ pub(crate) fn write(export: &Export<'_>, folder: &Folder<'_>) -> io::Result<Outc
         fs::write(files.stage("host/info.json.0"), format!("{{\"rank_id\": {}}}\n", rank_ids[process]))?;
         // SQLite would take a relative path that begins with `file:` for a URI.
         let path = std::path::absolute(files.stage(&format!("msprof_{}.db", files.time)))?;
-        database::write(walk, process, rank_ids[process], &[], &path).map_err(io::Error::other)
+        database::write(walk, process, rank_ids[process], &path).map_err(io::Error::other)
     };
     let outcome = walk.map_processes(write_database).into_iter().collect::<io::Result<_>>()?;
     if !export.is_database_only {

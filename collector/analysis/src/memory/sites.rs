@@ -9,14 +9,15 @@ use std::rc::{Rc, Weak};
 use foldhash::quality::FixedState;
 
 use super::Call;
+use crate::step_rule::StepName;
 use crate::walk::open_list::OpenList;
-use crate::{Job, ThreadId, Timestamp};
+use crate::{Job, StepRule, ThreadId, Timestamp};
 
 const MAX_DEPTH: usize = 64;
 
 pub(super) struct RangeName {
     pub text: Box<str>,
-    pub is_step: bool,
+    pub step: Option<StepName>,
     keys: OnceCell<Keys>,
     /// The frame made last, which the next range of this name can share if its parent is the same.
     frame: RefCell<Weak<Frame>>,
@@ -32,14 +33,13 @@ pub(super) struct Keys {
 }
 
 impl RangeName {
-    pub fn new(text: &str) -> Self {
-        let is_step = is_step(text);
-        Self { text: text.into(), is_step, keys: OnceCell::new(), frame: RefCell::default() }
+    pub fn new(text: &str, steps: &StepRule) -> Self {
+        Self { text: text.into(), step: steps.read(text), keys: OnceCell::new(), frame: RefCell::default() }
     }
 
     /// The text, with a step's number as `N`.
     pub fn place(&self) -> Cow<'_, str> {
-        if self.is_step { self.family() } else { Cow::Borrowed(&self.text) }
+        if self.step.is_some() { self.family() } else { Cow::Borrowed(&self.text) }
     }
 
     /// The text, with every number as `N`.
@@ -54,10 +54,6 @@ impl RangeName {
             Keys { place: hash(self.place()), family: hash(self.family()) }
         })
     }
-}
-
-fn is_step(text: &str) -> bool {
-    matches!(&*without_numbers(text), "ProfilerStep#N" | "step N" | "step start")
 }
 
 fn without_numbers(text: &str) -> Cow<'_, str> {

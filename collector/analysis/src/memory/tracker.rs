@@ -6,7 +6,8 @@ use super::MemoryReport;
 use super::ledger::{Ledger, Operation};
 use super::sequencer::Sequencer;
 use super::sites::{RangeName, Stack};
-use crate::{MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
+use crate::step_rule::{StepKind, StepName};
+use crate::{MemoryEvent, Name, Range, Start, StepRule, ThreadId, Timestamp, Visitor};
 
 /// Operations are applied this many at a time, so that the regions of all can be fetched together.
 const BATCH: usize = 64;
@@ -17,12 +18,12 @@ pub(super) struct Tracker<'a> {
     batch: Vec<Operation>,
     first_thread: usize,
     stacks: Vec<Stack>,
-    /// The family of the first step to end. Others would count the same steps again.
-    step_family: Option<u64>,
+    steps: &'a StepRule,
+    step_kind: Option<StepKind>,
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(ledger: Ledger<'a>) -> Self {
+    pub fn new(ledger: Ledger<'a>, steps: &'a StepRule) -> Self {
         let threads = ledger.process().threads.clone();
         Self {
             ledger,
@@ -30,7 +31,8 @@ impl<'a> Tracker<'a> {
             batch: Vec::new(),
             first_thread: threads.start,
             stacks: threads.map(|_| Stack::default()).collect(),
-            step_family: None,
+            steps,
+            step_kind: None,
         }
     }
 
@@ -47,8 +49,14 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    fn end_step(&mut self, name: &RangeName, time: Timestamp) {
-        if *self.step_family.get_or_insert(name.keys().family) == name.keys().family {
+    fn start_step(&mut self, kind: StepKind) {
+        if self.step_kind.is_none_or(|earlier| kind.replaces(earlier)) {
+            self.step_kind = Some(kind);
+        }
+    }
+
+    fn end_step(&mut self, kind: StepKind, time: Timestamp) {
+        if self.step_kind == Some(kind) {
             self.flush();
             self.sequencer.expire(time, &mut self.ledger);
             self.ledger.end_step(time);
@@ -68,21 +76,32 @@ impl Visitor for Tracker<'_> {
     const NEEDS_FORESIGHT: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Rc<RangeName> {
-        Rc::new(RangeName::new(name.text))
+        Rc::new(RangeName::new(name.text, self.steps))
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, _: ThreadId, time: Timestamp, name: &Rc<RangeName>) {
+        if name.step.is_some_and(StepName::applies_to_marks) {
+            self.end_step(StepKind::NamedMark, time);
+            self.start_step(StepKind::NamedMark);
+        }
     }
 
     #[inline(always)]
     fn start(&mut self, start: &Start, name: &Rc<RangeName>) {
+        if let Some(step) = name.step {
+            self.start_step(step.kind);
+        }
         self.stack(start.thread).start(start.id, name.clone());
     }
 
     #[inline(always)]
     fn end(&mut self, range: &Range, (): ()) {
         if let Some(name) = self.stack(range.start.thread).end(range.start.id)
-            && name.is_step
+            && let Some(step) = name.step
             && let Some((time, _)) = range.end
         {
-            self.end_step(&name, time);
+            self.end_step(step.kind, time);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mstx_analysis::{Outcome, Timestamp, Walk};
+use mstx_analysis::{Outcome, StepRule, Walk, steps_of};
 use rusqlite::{Connection, Result, params};
 
 /// A database that is not finished is deleted, so it needs no journal.
@@ -25,16 +25,7 @@ const TABLES: &str = "
     INSERT INTO NPU_INFO VALUES (-1, 'UNKNOWN');
     CREATE TABLE RANK_DEVICE_MAP (rankId INTEGER, deviceId INTEGER);";
 
-/// A step's number, start and end.
-pub(super) type Step = (u64, Timestamp, Timestamp);
-
-pub(super) fn write(
-    walk: &Walk<'_>,
-    index: usize,
-    rank_id: u64,
-    steps: &[Step],
-    path: &Path,
-) -> Result<Outcome> {
+pub(super) fn write(walk: &Walk<'_>, index: usize, rank_id: u64, path: &Path) -> Result<Outcome> {
     let (database, process) = (Connection::open(path)?, &walk.job.processes[index]);
     database.execute_batch(TABLES)?;
     let outcome = super::events::write(walk, index, &database)?;
@@ -51,11 +42,12 @@ pub(super) fn write(
         let dropped = process.dropped_events.to_string();
         database.execute("INSERT INTO META_DATA VALUES ('MSTX_DROPPED_EVENTS', ?)", [dropped])?;
     }
+    let steps = steps_of(walk, index, &StepRule::default());
     if !steps.is_empty() {
         database.execute_batch("CREATE TABLE STEP_TIME (id INTEGER, startNs INTEGER, endNs INTEGER)")?;
         let mut add = database.prepare("INSERT INTO STEP_TIME VALUES (?, ?, ?)")?;
-        for &(id, start, end) in steps {
-            add.execute(params![id as i64, start.0 as i64, end.0 as i64])?;
+        for step in steps {
+            add.execute(params![step.number as i64, step.start.0 as i64, step.end().0 as i64])?;
         }
     }
     database.execute_batch("COMMIT")?;
