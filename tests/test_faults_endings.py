@@ -12,7 +12,7 @@ import pytest
 import harness
 from faults import Recorder, grouped, in_ways, names, notes, program, totals
 from harness import RUNNER, Recording
-from workers import WORKERS, Ledger, check_trace, kill_and_check
+from workers import WORKERS, Ledger, check_trace, kill_and_check, workers_program
 
 AT_EXIT = ["atexit", "static destructor", "destructor function"]
 KEY_ROUNDS = [f"key destructor {number}" for number in (1, 2, 3, 4)]
@@ -39,7 +39,7 @@ def wait_for(condition):
 @in_ways("launcher", "alone")
 def test_a_running_job_reads_as_a_prefix(recorder, tmp_path):
     ledger = Ledger(tmp_path / "ledger")
-    with harness.spawn(recorder.command(program("workers.c"), ledger.path)) as job:
+    with harness.spawn(recorder.command(workers_program(), ledger.path)) as job:
         ledger.allow(1)
         wait_for(lambda: ledger.completed() == [4] * WORKERS)
         for steps in range(300, 1501, 300):
@@ -60,7 +60,7 @@ def test_the_open_view_shows_where_a_live_or_dead_job_is(recorder, tmp_path):
         return [row["age_ns"] for row in rows], {note["kind"] for note in report["notes"]}
 
     ledger = Ledger(tmp_path / "ledger")
-    with harness.spawn(recorder.command(program("workers.c"), ledger.path)) as job:
+    with harness.spawn(recorder.command(workers_program(), ledger.path)) as job:
         ledger.allow(2)
         wait_for(lambda: ledger.completed() == [7] * WORKERS)
         (earlier, kinds), since = open_ranges(), time.monotonic_ns()

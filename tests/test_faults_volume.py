@@ -1,5 +1,7 @@
 """Very many threads, names, domains and ranges."""
 
+from pathlib import Path
+
 from faults import in_ways, names, printed, program, scaled, totals
 from harness import RUNNER
 
@@ -29,7 +31,9 @@ def check_named_threads(recording, count):
 def test_short_threads_stay_distinct_as_their_ids_repeat(recorder):
     count = scaled(100_000) // (4 if RUNNER else 1)
     recording = run(recorder, "threads", count, timeout=300)
-    check_named_threads(recording, count)
+    threads = check_named_threads(recording, count)
+    if int(Path("/proc/sys/kernel/pid_max").read_text()) < count:
+        assert len({thread["tid"] for thread in threads}) < count
     check_footprint(recording)
     assert sum(path.stat().st_size for path in recorder.folder.rglob("*")) < 64_000_000
 

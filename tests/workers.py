@@ -11,6 +11,11 @@ MAX_PADDING = 3000
 STEPS_BEFORE_A_KILL = 1500
 
 
+def workers_program():
+    # qemu aborts when the child of a threaded process starts a thread.
+    return program("workers.c", flags=[f"-DFORKS_AMONG_THREADS={int(not harness.EMULATED)}"])
+
+
 class Ledger:
     """The file that the workers share."""
 
@@ -73,7 +78,7 @@ def kill_and_check(recorder, scratch, random):
     ledger.allow(STEPS_BEFORE_A_KILL)
     # Early moments are when files are created, so they get their share.
     step = int((2 * STEPS_BEFORE_A_KILL) ** random.random() ** 0.5)
-    command = recorder.command(program("workers.c"), ledger.path, step, random.randrange(200))
+    command = recorder.command(workers_program(), ledger.path, step, random.randrange(200))
     harness.run(command, status=-signal.SIGKILL)
     calls = check_trace(recorder.folder, ledger.completed(), ledger.begun)
     return sum(calls), sum(ledger.begun()) - sum(ledger.completed())

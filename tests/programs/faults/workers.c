@@ -45,9 +45,16 @@ static void *work(void *argument) {
     }
 }
 
+/* A process that crashes must not pass for one that was killed early. */
+static void check_child(int signal, siginfo_t *child, void *context) {
+    (void)signal, (void)context;
+    if (child->si_status != 0 && child->si_status != SIGKILL) kill(0, SIGTERM);
+}
+
 int main(int argc, char **argv) {
     ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, open(argv[1], O_RDWR), 0);
     assert(ledger != MAP_FAILED && pipe(trigger) == 0);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_sigaction = check_child, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
     kill_step = argc > 2 ? atol(argv[2]) : 0;
     if (kill_step && fork() == 0) {
         char byte;
@@ -55,12 +62,13 @@ int main(int argc, char **argv) {
         usleep(atoi(argv[3]));
         kill(0, SIGKILL);
     }
-    /* Each process forks the next while its own first thread records. */
+    /* Each process forks the next, with FORKS_AMONG_THREADS while its own first thread records. */
     mstxDomainCreateA("attached");
     for (long process = 0; process < PROCESSES; process++) {
-        pthread_t first = start_thread(work, process * THREADS);
+        pthread_t first = FORKS_AMONG_THREADS ? start_thread(work, process * THREADS) : 0;
         pid_t child = process + 1 < PROCESSES ? fork() : -1;
         if (child == 0) continue;
+        if (!FORKS_AMONG_THREADS) first = start_thread(work, process * THREADS);
         work((void *)(process * THREADS + 1));
         pthread_join(first, NULL);
         if (child > 0) reap(child);
