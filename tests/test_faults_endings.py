@@ -86,7 +86,7 @@ def test_the_program_drains_for_a_launcher_that_cannot(tmp_path, fate):
         assert totals(Recording(tmp_path)) == expected
 
 
-@pytest.mark.parametrize("how", ["_exit", "abort", "segfault"])
+@pytest.mark.parametrize("how", ["_exit", "abort", pytest.param("segfault", marks=pytest.mark.native)])
 def test_a_sudden_end_loses_nothing(recorder, how):
     death = {"abort": signal.SIGABRT, "segfault": signal.SIGSEGV}.get(how)
     status = recorder.status_after(death) if death else 7

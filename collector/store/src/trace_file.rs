@@ -39,8 +39,10 @@ impl TraceFile {
             disk::is_locked(&file, true);
             disk::allocate(&file, 0, TRACE_HEADER_BYTES as u64)?;
             disk::append_at(&file, 0, bytemuck::bytes_of(&identity.sealed()), &[])?;
-            let trace = Self::map(&file, path, hides_from_children)?;
-            std::fs::rename(&draft, &trace.path).map(|()| trace)
+            // Renamed before it is mapped: valgrind aborts on adjacent mappings of one file under two names.
+            std::fs::rename(&draft, &path)?;
+            Self::map(&file, path.clone(), hides_from_children)
+                .inspect_err(|_| drop(std::fs::remove_file(&path)))
         };
         session.spend(TRACE_HEADER_BYTES as u64, create).inspect_err(|_| drop(std::fs::remove_file(&draft)))
     }
