@@ -13,6 +13,11 @@ from exported import export, read_csv, replay
 
 pytestmark = pytest.mark.native
 MS = 1_000_000
+LOCAL_SPARK = {
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    "PYSPARK_SUBMIT_ARGS": "--master local[1] --conf spark.ui.enabled=false "
+    "--conf spark.driver.host=127.0.0.1 --conf spark.driver.bindAddress=127.0.0.1 pyspark-shell",
+}
 
 
 def named_by(variable):
@@ -38,9 +43,7 @@ def job(tmp_path_factory):
 def test_the_example_finds_the_straggler(job, engine, tmp_path):
     python = sys.executable if engine == "duckdb" else named_by("MSTX_TEST_SPARK_PYTHON")
     words = [python, harness.EXAMPLES / "straggler.py", engine, export(job, "parquet")]
-    lines = harness.run(
-        words, cwd=tmp_path, env={"SPARK_LOCAL_IP": "127.0.0.1"}, timeout=600
-    ).stdout.splitlines()
+    lines = harness.run(words, cwd=tmp_path, env=LOCAL_SPARK, timeout=600).stdout.splitlines()
     assert lines[0] == "rank 2: 21.0 ms in 'forward' ('default'), +15.0 ms against the median"
     assert all("+0.0 ms" in line for line in lines[1:])
 

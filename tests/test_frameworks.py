@@ -1,4 +1,4 @@
-"""`--framework`, against a stand-in that keeps the gates of torch_npu and MindSpore and passes their garbage."""
+"""`--framework`, against a stand-in with the gates of torch_npu and MindSpore, and their garbage."""
 
 import json
 

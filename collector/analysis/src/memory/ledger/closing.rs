@@ -22,9 +22,11 @@ struct Leak<'a> {
 impl Ledger<'_> {
     pub fn close(mut self) -> MemoryReport {
         let process = self.process();
-        if let Ending::Exited(time) | Ending::Running(Some(time)) = process.ending {
-            self.advance_to(time);
-        }
+        self.advance_to(match process.ending {
+            Ending::Exited(time) | Ending::Running(Some(time)) => time,
+            // Its pools may have lasted into a span that begins after its last operation.
+            Ending::Running(None) | Ending::Vanished => self.filter.span(self.job).0,
+        });
         let (mut pools, mut live_regions) = (Vec::new(), 0);
         for domain in 0..self.domains.len() {
             for pool in 0..self.domains[domain].pools.len() {
