@@ -1,11 +1,14 @@
 """`mstx memory` on real programs. The model allocator is in collector/analysis/tests/memory."""
 
+import csv
+import io
 import signal
 import sys
 
 import pytest
 
 import harness
+from exported import replay
 from harness import mstx
 
 
@@ -73,6 +76,50 @@ def test_filters_select_findings_and_leave_pools_whole(scenario):
     assert recording.memory("--domain", "other")["pools"] == []
 
 
+def test_a_filter_that_hides_everything_says_what_there_is(scenario):
+    path = scenario("bugs").path
+    assert 'leave out 7 findings, in "double_free", ' in mstx("memory", path, "--name", "typo").stdout
+    regions = ["export", path, "--format", "csv", "--table", "regions", "--output", "-"]
+    for result in (
+        mstx("memory", path, "--domain", "typo", "--check", status=2),
+        mstx(*regions, "--name", "typo"),
+    ):
+        assert 'there are pools in "pool"' in result.stderr
+    assert mstx(*regions).stderr == ""
+
+
+@pytest.mark.parametrize("table", ["findings", "pools"])
+def test_csv_has_the_figures_of_json(scenario, table):
+    recording = scenario("bugs")
+    text = mstx("memory", recording.path, "--format", "csv", "--table", table).stdout
+    rows, expected = list(csv.DictReader(io.StringIO(text), strict=True)), recording.memory()[table]
+    keys = rows[0].keys() & expected[0].keys()
+    assert len(keys) > 10
+    assert pick(rows, *keys) == [
+        tuple("" if value is None else str(value) for value in row) for row in pick(expected, *keys)
+    ]
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("kind", ["range", "mark"])
+def test_growth_over_named_steps_is_a_leak_though_all_is_freed_at_the_exit(tmp_path, kind):
+    # Six steps take seven marks.
+    script = [("mark", 0, "batch")] if kind == "mark" else []
+    for step in range(6):
+        work = [("start", 1, "log"), ("domain", 0, "ptaCaching"), ("allocate", 64 * step + 64, "64")]
+        work += [("domain",), ("end", 1)]
+        name = f"batch {step}"
+        script += [("at", step * 10_000)]
+        script += [("start", 0, name), *work, ("end", 0)] if kind == "range" else [*work, ("mark", 0, name)]
+    script += [("domain", 0, "ptaCaching"), *(("free", 64 * step + 64) for step in range(6))]
+    recording = replay(tmp_path, script)
+    assert recording.memory()["findings"] == []
+    assert pick(recording.memory("--step", "batch")["findings"], "kind", "range", "count", "growth") == [
+        ("leak", "log", 6, {"bytes_per_step": 64, "steps": 5})
+    ]
+    assert "found 0 steps" in mstx("memory", recording.path).stdout
+
+
 def test_a_check_of_no_pools_is_an_error(collect):
     result = mstx("memory", collect(harness.compile("client/two_marks.c")).path, "--check", status=2)
     assert "--framework memory" in result.stderr
@@ -101,9 +148,11 @@ def test_a_pause_gives_handles_and_no_alarm(scenario):
 
 
 def test_a_killed_process_leaks_nothing(scenario):
-    report = scenario("killed", status=128 + signal.SIGKILL).memory()
+    recording = scenario("killed", status=128 + signal.SIGKILL)
+    report = recording.memory()
     assert report["findings"] == []
     assert pick(report["unchecked"], "reasons", "live_regions") == [(["it left no exit record"], 1)]
+    assert pick(recording.memory("--from", "1h")["pools"], "peak_allocated_bytes") == [(8,)]
 
 
 def test_a_child_may_free_what_its_parent_allocated(scenario):

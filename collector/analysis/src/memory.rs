@@ -21,6 +21,7 @@ pub(crate) mod series;
 mod sites;
 mod tracker;
 
+pub use growth::MIN_STEPS;
 pub use results::{
     Bin, Call, Finding, FindingKind, Fragmentation, Growth, Holder, MemoryReport, Pool, Region, Severity,
     Unchecked,
@@ -132,6 +133,7 @@ fn gather(
         whole.pools.extend(part.pools);
         whole.findings.extend(part.findings);
         whole.unchecked.extend(part.unchecked);
+        whole.steps = whole.steps.max(part.steps);
         outcomes.push(outcome);
     }
     whole.findings.sort_by_key(|finding| finding.severity);

@@ -10,6 +10,8 @@ use super::Growth;
 use super::sites::Site;
 
 const MIN_RISES: u64 = 3;
+/// The fewest steps in which growth can show.
+pub const MIN_STEPS: u64 = MIN_RISES + 1;
 const MIN_TO_SWEEP: usize = 1024;
 
 #[derive(Default)]

@@ -88,6 +88,7 @@ pub(super) struct Ledger<'a> {
     /// When the filter's span next begins or ends.
     next_edge: Timestamp,
     last_step_end: Option<Timestamp>,
+    steps: u64,
     excused_calls: u64,
 }
 
@@ -117,6 +118,7 @@ impl<'a> Ledger<'a> {
             now: Now::default(),
             next_edge: filter.span(job).0,
             last_step_end: None,
+            steps: 0,
             excused_calls: 0,
         }
     }
@@ -245,6 +247,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn end_step(&mut self, time: Timestamp) {
+        self.steps += 1;
         let is_whole =
             self.last_step_end.replace(time).is_none_or(|last| !self.blind_spots.between(last, time));
         let pools = self.domains.iter_mut().flat_map(|domain| &mut domain.pools);

@@ -13,6 +13,8 @@ pub struct MemoryReport {
     pub findings: Vec<Finding>,
     /// The processes of which something could not be judged.
     pub unchecked: Vec<Unchecked>,
+    /// The most steps that one process ended.
+    pub steps: u64,
 }
 
 /// The regions of one process, domain and device.

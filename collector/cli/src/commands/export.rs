@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use mstx_export::{Export, FORMATS, Format, Table};
 
-use crate::reading::ReadingArgs;
+use crate::reading::{ReadingArgs, print_notes};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -46,6 +46,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Export { walk: reading.walk(), table: args.table, is_database_only: args.database_only, selection };
     if let Some(written) = format.write(&export, &args.output, &args.reading.paths)? {
         reading.warn(&written.outcome);
+        let has_regions = || mstx_analysis::memory::regions(&export.walk, |_| Err(())).is_err();
+        if args.table == Table::Regions && !written.outcome.threads.is_empty() && !has_regions() {
+            print_notes(&[super::memory::why_empty(&export.walk)]);
+        }
         if let Some(warning) = written.warning {
             crate::say(format_args!("warning: {warning}"));
         }

@@ -56,6 +56,7 @@ impl Ledger<'_> {
         });
         MemoryReport {
             pools,
+            steps: self.steps,
             findings: self.findings.into_list(),
             unchecked: unchecked.into_iter().collect(),
         }
