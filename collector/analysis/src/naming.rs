@@ -58,10 +58,24 @@ impl Naming {
         if self.patterns.is_empty() && !self.reads_spans && self.families.is_empty() {
             return walk.in_parallel(new_visitor);
         }
-        let new =
-            || Renamed { naming: self, visitor: new_visitor(), spans: Spans::new(), buffer: String::new() };
-        let (parts, outcome) = walk.in_parallel(new);
+        let (parts, outcome) = walk.in_parallel(|| self.wrap(new_visitor()));
         (parts.into_iter().map(|part| part.visitor).collect(), outcome)
+    }
+
+    /// The same for [`Walk::in_order`], over one process.
+    pub(crate) fn in_order<V: Visitor>(&self, walk: &Walk<'_>, process: usize, visitor: V) -> V {
+        let mut renamed = self.wrap(visitor);
+        walk.in_order([process], &mut renamed);
+        renamed.visitor
+    }
+
+    /// Reads spans as this does, and keeps every name as it is.
+    pub(crate) fn ungrouped(&self) -> Self {
+        Self::new(Vec::new(), self.reads_spans)
+    }
+
+    fn wrap<V: Visitor>(&self, visitor: V) -> Renamed<'_, V> {
+        Renamed { naming: self, visitor, spans: Spans::new(), buffer: String::new() }
     }
 }
 

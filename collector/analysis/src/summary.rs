@@ -128,9 +128,17 @@ impl Summary {
     }
 
     pub(crate) fn families(&self) -> (Families, Vec<Group>) {
-        let Cells { names, cells } = &self.cells;
-        let usage = || (0..).zip(cells).map(|(number, cell)| (names.get(number), cell.recurrence()));
-        Families::find(usage, self.totals.threads)
+        Self::families_of(&[self])
+    }
+
+    /// A name that recurs in any of the runs keeps its row in all.
+    pub(crate) fn families_of(runs: &[&Self]) -> (Families, Vec<Group>) {
+        let usage = || {
+            runs.iter().map(|run| &run.cells).flat_map(|Cells { names, cells }| {
+                (0..).zip(cells).map(|(number, cell)| (names.get(number), cell.recurrence()))
+            })
+        };
+        Families::find(usage, runs.iter().map(|run| run.totals.threads).max().unwrap_or(0))
     }
 
     pub(crate) fn join(&mut self, families: &Families) {

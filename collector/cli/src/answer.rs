@@ -107,7 +107,8 @@ pub fn write_page(
     write_notes(notes, "", output)
 }
 
-fn head(job: &Job, outcome: &Outcome, totals: &Totals) -> String {
+/// What was read, in one line.
+pub fn head(job: &Job, outcome: &Outcome, totals: &Totals) -> String {
     let who =
         [(job.sessions.len() as u64, "session"), (totals.processes, "process"), (totals.threads, "thread")];
     let usual = [(totals.ranges, "range"), (totals.marks, "mark")];
@@ -128,6 +129,11 @@ pub fn write_rest(all: usize, top: usize, output: &mut dyn Write) -> io::Result<
         0 => Ok(()),
         rest => writeln!(output, "… and {} more; `--top 0` shows all", count(rest as u64)),
     }
+}
+
+/// The sentence that ends a view.
+pub fn write_verdict(verdict: &str, follows_table: bool, output: &mut dyn Write) -> io::Result<()> {
+    writeln!(output, "{}{}", if follows_table { "\n" } else { "" }, crate::table::safe(verdict))
 }
 
 /// Serialises rows as they are made.

@@ -3,6 +3,7 @@
 mod archive;
 mod collect;
 mod completions;
+mod diff;
 mod doctor;
 mod env;
 mod export;
@@ -25,6 +26,8 @@ pub enum Command {
     Resume(pause::Args),
     /// Show where the time went: by name, call path, thread, step or rank
     Report(Box<report::Args>),
+    /// Show what got slower or faster between two runs
+    Diff(Box<diff::Args>),
     /// Print a shell's completion script
     Completions(completions::Args),
     /// Show memory pools: their peaks, leaks and misuse
@@ -47,6 +50,7 @@ impl Command {
             Self::Pause(args) => pause::run(args, true),
             Self::Resume(args) => pause::run(args, false),
             Self::Report(args) => report::run(*args),
+            Self::Diff(args) => diff::run(*args),
             Self::Completions(args) => completions::run(args),
             Self::Memory(args) => memory::run(args),
             Self::Export(args) => export::run(args),

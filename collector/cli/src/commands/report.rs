@@ -2,6 +2,8 @@
 
 mod host;
 mod open;
+mod ranks;
+mod steps;
 mod summary;
 mod threads;
 mod tree;
@@ -9,7 +11,7 @@ mod tree;
 use std::path::Path;
 use std::process::ExitCode;
 
-use mstx_analysis::{Group, Job, Naming, Note, Origin};
+use mstx_analysis::{Group, Job, Naming, Note, Origin, StepRule};
 
 use crate::answer::{Format, Layout};
 use crate::reading::{FilterArgs, NamingArgs, Reading, ReadingArgs};
@@ -24,6 +26,9 @@ pub struct Args {
     /// For the summary: the column that orders its ranges
     #[arg(long, value_enum, default_value = "total")]
     sort: summary::Order,
+    /// For the steps: the range that is a step, or the mark between steps [default: ProfilerStep#N, step N, step start or step]
+    #[arg(long, value_name = "NAME")]
+    step: Option<String>,
     #[command(flatten)]
     naming: NamingArgs,
     #[command(flatten)]
@@ -38,6 +43,10 @@ enum View {
     Tree,
     /// What each thread did
     Threads,
+    /// Each name's fastest and slowest rank, and the straggler
+    Ranks,
+    /// Each step's time, and what made the outliers slow
+    Steps,
     /// Each thread's unfinished ranges: where a job is stuck, or was when it died
     Open,
     /// CPU, memory, I/O and network, if they were recorded with --host-sys
@@ -61,13 +70,18 @@ impl Request {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let groups_names = args.layout.format == Format::Table && !args.naming.exact_names;
+    anyhow::ensure!(args.step.is_none() || matches!(args.view, View::Steps), "--step needs --view steps");
+    // A verdict must not depend on the format.
+    let has_verdict = matches!(args.view, View::Ranks | View::Steps);
+    let groups_names = (has_verdict || args.layout.format == Format::Table) && !args.naming.exact_names;
     let naming = args.naming.naming()?;
     let request = Request { reading: args.reading.open()?, layout: args.layout, naming, groups_names };
     match args.view {
         View::Summary => summary::print(request, args.sort),
         View::Tree => tree::print(request),
         View::Threads => threads::print(&request),
+        View::Ranks => ranks::print(request),
+        View::Steps => steps::print(request, &args.step.map(StepRule::named).unwrap_or_default()),
         View::Open => open::print(&request),
         View::Host => host::print(&request),
     }?;

@@ -7,7 +7,7 @@ use super::parse_regex;
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Names")]
 pub struct NamingArgs {
-    /// In a table, keep apart names that are nearly unique and differ only in numbers
+    /// Keep apart names that are nearly unique and differ only in numbers
     #[arg(long)]
     pub exact_names: bool,
     /// Join the names in which this is found, into a row named for what it captures; may be repeated

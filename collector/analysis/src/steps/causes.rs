@@ -1,0 +1,192 @@
+//! Self time by name within slow steps, against the same within typical ones.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::{ProcessSteps, Step};
+use crate::name_table::NameTable;
+use crate::statistics::median;
+use crate::walk::open_list::OpenList;
+use crate::{Filter, Name, Naming, Placement, Range, Start, StepRule, ThreadId, Timestamp, Visitor, Walk};
+
+const TYPICAL_STEPS: usize = 31;
+/// For the step's thread, and again for the others.
+const MAX_CAUSES: usize = 5;
+/// A cause is at least this fraction of the step's excess.
+const MIN_FRACTION: u64 = 50;
+
+/// A name whose ranges took longer in an outlier than in a typical step.
+#[derive(Clone, Debug, Serialize)]
+pub struct Cause {
+    /// Its domain.
+    pub domain: String,
+    /// Its name.
+    pub name: String,
+    /// Its self time within the outlier.
+    pub self_ns: u64,
+    /// The median of that over typical steps.
+    pub typical_ns: u64,
+    /// The difference.
+    pub excess_ns: u64,
+    /// It ran beside the step's thread, which may or may not have waited for it.
+    pub is_on_other_thread: bool,
+    /// It is the step's own range, so no inner range covers the time.
+    pub is_step: bool,
+    /// The end of its longest stretch.
+    #[serde(skip)]
+    pub(super) end: Timestamp,
+}
+
+/// A name's number, and whether it ran on another thread than the step's.
+type Key = (u32, bool);
+
+#[derive(Default)]
+struct Share {
+    self_ns: u64,
+    /// The length and end of the longest stretch.
+    longest: (u64, Timestamp),
+}
+
+struct Window {
+    step: Step,
+    /// Its index among the slow steps, if it is not a typical one.
+    slow: Option<usize>,
+    /// The latest end of this and all earlier windows, since steps may overlap.
+    reach: Timestamp,
+    shares: HashMap<Key, Share>,
+}
+
+#[derive(Default)]
+struct Lane {
+    open: OpenList<u32>,
+    accounted: Timestamp,
+}
+
+/// A range's own self time will not do, since it may lie partly in one step and partly in the next.
+struct Clipper<'a> {
+    rule: &'a StepRule,
+    names: NameTable,
+    /// In order of their starts.
+    windows: Vec<Window>,
+    first_thread: usize,
+    lanes: Vec<Lane>,
+}
+
+impl Clipper<'_> {
+    fn credit(&mut self, thread: ThreadId, name: u32, from: Timestamp, to: Timestamp) {
+        let first = self.windows.partition_point(|window| window.reach <= from);
+        for Window { step, shares, .. } in
+            self.windows[first..].iter_mut().take_while(|window| window.step.start < to)
+        {
+            let (end, is_other) = (to.min(step.end()), thread != step.thread);
+            let length = end.since(from.max(step.start));
+            // What another thread is in throughout grows with the step, and explains nothing.
+            if length > 0 && !(is_other && length == step.duration_ns) {
+                let share = shares.entry((name, is_other)).or_default();
+                share.self_ns = share.self_ns.saturating_add(length);
+                share.longest = share.longest.max((length, end));
+            }
+        }
+    }
+
+    /// Gives the thread's time up to `now` to its newest range, and returns its open ranges.
+    fn advance(&mut self, thread: ThreadId, now: Timestamp) -> &mut OpenList<u32> {
+        let index = thread.index() - self.first_thread;
+        let lane = &mut self.lanes[index];
+        let from = std::mem::replace(&mut lane.accounted, now);
+        if let Some(&mut name) = lane.open.newest_mut() {
+            self.credit(thread, name, from, now);
+        }
+        &mut self.lanes[index].open
+    }
+
+    fn causes(&self, slow: &Window, step_excess_ns: u64) -> Vec<Cause> {
+        let floor = (step_excess_ns / MIN_FRACTION).max(1);
+        let cause = |(key, share): (&Key, &Share)| {
+            let typical = self.windows.iter().filter(|window| window.slow.is_none());
+            let typical_ns =
+                median(typical.map(|window| window.shares.get(key).map_or(0, |share| share.self_ns)));
+            let excess_ns = share.self_ns.checked_sub(typical_ns).filter(|&excess| excess >= floor)?;
+            let (domain, name) = self.names.get(key.0);
+            Some(Cause {
+                domain: domain.to_owned(),
+                name: name.to_owned(),
+                self_ns: share.self_ns,
+                typical_ns,
+                excess_ns,
+                is_on_other_thread: key.1,
+                is_step: self.rule.matches(name),
+                end: share.longest.1,
+            })
+        };
+        let mut causes: Vec<_> =
+            slow.shares.iter().filter(|(_, share)| share.self_ns >= floor).filter_map(cause).collect();
+        causes.sort_by_key(|cause| (cause.is_on_other_thread, Reverse(cause.excess_ns), cause.end));
+        let sides = causes.chunk_by(|left, right| left.is_on_other_thread == right.is_on_other_thread);
+        sides.flat_map(|side| side.iter().take(MAX_CAUSES).cloned()).collect()
+    }
+}
+
+impl Visitor for Clipper<'_> {
+    type Label = u32;
+    type Open = u32;
+
+    fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
+        let text = self.rule.read(name.text).map_or(name.text, |step| self.rule.title(step.kind));
+        self.names.intern(name.domain, text)
+    }
+
+    fn start(&mut self, start: &Start, &name: &u32) -> u32 {
+        if start.placement.is_local() {
+            self.advance(start.thread, start.time).push(start.id, name);
+        }
+        name
+    }
+
+    fn end(&mut self, range: &Range, name: u32) {
+        let (start, Some((end, _))) = (range.start, range.end) else { return };
+        if start.placement == Placement::Foreign {
+            self.credit(start.thread, name, start.time, end);
+        } else {
+            self.advance(start.thread, end).remove(start.id);
+        }
+    }
+}
+
+/// The causes of each of these steps of one process.
+pub(super) fn find(
+    walk: &Walk<'_>,
+    naming: &Naming,
+    rule: &StepRule,
+    process: &ProcessSteps,
+    slow: &[Step],
+) -> Vec<Vec<Cause>> {
+    let typical = || process.steps.iter().filter(|step| !process.is_outlier(step));
+    let sample = typical().step_by(typical().count().div_ceil(TYPICAL_STEPS).max(1));
+    let steps = sample
+        .map(|step| (None, step))
+        .chain(slow.iter().enumerate().map(|(index, step)| (Some(index), step)));
+    let mut windows: Vec<_> = steps
+        .map(|(slow, &step)| Window { step, slow, reach: step.end(), shares: HashMap::default() })
+        .collect();
+    windows.sort_by_key(|window| window.step.start);
+    for index in 1..windows.len() {
+        windows[index].reach = windows[index].reach.max(windows[index - 1].reach);
+    }
+
+    let threads = walk.job.processes[process.index].threads.clone();
+    let (first_thread, lanes) = (threads.start, threads.map(|_| Lane::default()).collect());
+    let clipper = Clipper { rule, names: NameTable::default(), windows, first_thread, lanes };
+    // The filter chose the steps. Any range may be their cause.
+    let clipper = naming.in_order(&Walk { filter: &Filter::default(), ..*walk }, process.index, clipper);
+
+    let mut causes = vec![Vec::new(); slow.len()];
+    for window in &clipper.windows {
+        if let Some(index) = window.slow {
+            causes[index] = clipper.causes(window, window.step.duration_ns.saturating_sub(process.p50_ns));
+        }
+    }
+    causes
+}
