@@ -23,6 +23,7 @@ const WORKING_SEGMENTS: usize = 64;
 /// A file that may be deleted. The name is inline because each allocation in the recorder is a mapping.
 struct Candidate {
     modified: (i64, u64),
+    bytes: u64,
     name: [u8; 256],
 }
 
@@ -35,7 +36,7 @@ fn survey(folder: &Path, mut found: impl FnMut(Candidate)) -> io::Result<u64> {
     names::list(folder, |folder, name, _| {
         if let Ok(file) = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
             bytes += file.st_size as u64;
-            found(Candidate { modified: (file.st_mtime, file.st_mtime_nsec), name: padded(name.as_bytes()) });
+            found(Candidate { modified: (file.st_mtime, file.st_mtime_nsec), bytes: file.st_size as u64, name: padded(name.as_bytes()) });
         }
     })?;
     Ok(bytes)
@@ -52,6 +53,10 @@ impl Candidate {
 
     fn file(&self) -> Option<SessionFile<'_>> {
         SessionFile::parse(self.name())
+    }
+
+    fn segment_owner(&self) -> Option<&str> {
+        if let SessionFile::Segment { process, .. } = self.file()? { Some(process) } else { None }
     }
 
     /// File times are coarse, so numbers decide among a fast writer's segments.
@@ -77,10 +82,9 @@ pub(crate) fn make_room(session: &Session, bytes: u64, limit: u64) -> io::Result
         let mut candidates = Vec::new();
         let used = survey(session.folder(), |candidate| candidates.push(candidate))?;
         // Room for a further segment spares the next caller this work.
-        let is_roomy = used + bytes + session.segment_bytes() <= limit;
+        let excess = (used + bytes + session.segment_bytes()).saturating_sub(limit);
         candidates.sort_unstable_by_key(Candidate::age);
-        let delete = |candidate: &Candidate| delete(session, candidate, &candidates, limit).unwrap_or(false);
-        if is_roomy || !candidates.iter().any(delete) {
+        if !delete_oldest(session, &candidates, excess, limit) {
             session.control().used_bytes().store(used, Release);
             return if session.try_reserve(bytes) { Ok(()) } else { Err(ErrorKind::QuotaExceeded.into()) };
         }
@@ -88,38 +92,56 @@ pub(crate) fn make_room(session: &Session, bytes: u64, limit: u64) -> io::Result
     Ok(())
 }
 
-/// Returns whether anything changed.
-fn delete(session: &Session, candidate: &Candidate, all: &[Candidate], limit: u64) -> io::Result<bool> {
-    let path = || session.folder().join(candidate.name());
-    match candidate.file() {
-        Some(SessionFile::Usage) => std::fs::remove_file(path()).map(|()| true),
-        Some(SessionFile::Segment { process, number }) => {
-            let Some(lock) = Lock::take(disk::open_own(&path(), &disk::private())?, true, 0) else {
-                return Ok(false);
-            };
-            // An empty one is about to get its first block.
-            if lock.0.metadata()?.len() == 0 {
-                return Ok(false);
-            }
-            let trace = session.folder().join(format!("{process}.mstx"));
-            carry::delete_segment(&trace, number, limit).map(|()| true)
+/// Deletes about `excess` bytes, all from one survey since a folder may hold very many small files. Returns
+/// whether anything changed.
+fn delete_oldest(session: &Session, candidates: &[Candidate], mut excess: u64, limit: u64) -> bool {
+    let mut owners: Vec<_> = candidates.iter().filter_map(Candidate::segment_owner).collect();
+    owners.sort_unstable();
+    let mut has_changed = false;
+    for candidate in candidates {
+        if excess == 0 {
+            break;
         }
-        Some(SessionFile::Trace { process }) => {
-            let is_its_segment = |other: &Candidate| matches!(other.file(), Some(SessionFile::Segment { process: owner, .. }) if owner == process);
-            if all.iter().any(is_its_segment) || is_in_use(&path()) {
-                Ok(false)
-            } else {
+        let path = || session.folder().join(candidate.name());
+        let result = match candidate.file() {
+            Some(SessionFile::Usage) => std::fs::remove_file(path()).map(|()| true),
+            Some(SessionFile::Segment { process, number }) => delete_segment(&path(), process, number, limit),
+            Some(SessionFile::Trace { process }) if owners.binary_search(&process).is_err() => {
                 retire(session, &path())
             }
+            _ => continue,
+        };
+        if result.unwrap_or(false) {
+            (has_changed, excess) = (true, excess.saturating_sub(candidate.bytes));
+            if let Some(Ok(index)) = candidate.segment_owner().map(|owner| owners.binary_search(&owner)) {
+                owners.remove(index);
+            }
         }
-        _ => Ok(false),
     }
+    has_changed
+}
+
+fn delete_segment(path: &Path, process: &str, number: u64, limit: u64) -> io::Result<bool> {
+    let Some(lock) = Lock::take(disk::open_own(path, &disk::private())?, true, 0) else { return Ok(false) };
+    // An empty one is about to get its first block.
+    if lock.0.metadata()?.len() == 0 {
+        return Ok(false);
+    }
+    carry::delete_segment(&path.with_file_name(format!("{process}.mstx")), number, limit).map(|()| true)
 }
 
 /// Deletes the last files of an ended process, and moves their counts to the session's.
 fn retire(session: &Session, path: &Path) -> io::Result<bool> {
+    if is_in_use(path) {
+        return Ok(false);
+    }
     let file = disk::open_own(path, &disk::private())?;
     let header = read_header(&file)?;
+    // It may have begun a segment, and ended, since the survey.
+    let last_segment = header.status.counter(Counter::NextSegment).get().unwrap_or(0).checked_sub(1);
+    if last_segment.is_some_and(|number| names::segment_path(path, number).exists()) {
+        return Ok(false);
+    }
     let (carry_path, nonce) = (names::carry_path(path), header.identity.nonce);
     let (mut deleted, carried) = carry::read(&carry_path, nonce)?;
     let mut blocks = Vec::new();

@@ -42,7 +42,6 @@ impl SegmentWriter {
             append(session, disk::create_private(&path)?, 0, head, body)
                 .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
             *self = Self { number, length: bytes };
-            session.recount();
             Ok(())
         })
     }

@@ -80,6 +80,7 @@ impl Session {
 
     /// Takes `bytes` from the budget, deleting old data if the limit says so. Call it before writing them.
     pub fn reserve(&self, bytes: u64) -> io::Result<()> {
+        self.recount_before(bytes);
         match self.limit {
             Limit::None => Ok(()),
             _ if self.try_reserve(bytes) => Ok(()),
@@ -104,9 +105,12 @@ impl Session {
         })
     }
 
-    /// Counts what other hosts have written into a shared folder.
-    pub(crate) fn recount(&self) {
+    /// Counts what other hosts, or this one before a reboot, have written: at first, and then once for each
+    /// segment's worth.
+    fn recount_before(&self, bytes: u64) {
+        let (used, step) = (self.control.used_bytes().load(Acquire), self.segment_bytes().max(1));
         if self.limit != Limit::None
+            && (used == 0 || used % step + bytes >= step)
             && let Ok(bytes) = retention::folder_bytes(&self.folder)
         {
             self.control.used_bytes().fetch_max(bytes, AcqRel);
