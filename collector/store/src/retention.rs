@@ -36,7 +36,11 @@ fn survey(folder: &Path, mut found: impl FnMut(Candidate)) -> io::Result<u64> {
     names::list(folder, |folder, name, _| {
         if let Ok(file) = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
             bytes += file.st_size as u64;
-            found(Candidate { modified: (file.st_mtime, file.st_mtime_nsec), bytes: file.st_size as u64, name: padded(name.as_bytes()) });
+            found(Candidate {
+                modified: (file.st_mtime, file.st_mtime_nsec),
+                bytes: file.st_size as u64,
+                name: padded(name.as_bytes()),
+            });
         }
     })?;
     Ok(bytes)
