@@ -1,6 +1,7 @@
 //! `mstx collect`.
 
 mod afterwards;
+mod emptiness;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

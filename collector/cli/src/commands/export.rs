@@ -58,7 +58,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Exports all that `session` holds. For `msprof`, `output` is the folder that gets the `PROF_` folders.
-#[allow(dead_code)]
 pub fn export_session(
     session: &Path,
     format: &str,

@@ -1,74 +1,60 @@
 //! What `collect` says and writes once its program has ended.
 
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, Stdio};
 
-use mstx_store::DomainFilter;
-
-use super::Args;
+use super::{Args, emptiness};
+use crate::commands::export::export_session;
 use crate::launch::Finished;
-use crate::recording::TOOL_VARIABLE;
+use crate::msprof::Files;
 use crate::say;
 
 /// Returns the program's status, unless that is success and a file that was asked for could not be written.
 pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
-    let folder = finished.session.folder();
-    if args.msprof.records_events() && !finished.session.has_traces() {
-        say(format_args!("nothing was recorded: {}", why_empty(finished, args)));
+    let whole_path = finished.session.folder();
+    let name = Path::new(whole_path.file_name().unwrap_or_default());
+    let folder = if args.output == Path::new(".") { name.to_owned() } else { args.output.join(name) };
+    let has_traces = finished.session.has_traces();
+    if args.msprof.records_events() && !has_traces {
+        say(format_args!("nothing was recorded: {}", emptiness::cause(finished, args)));
     }
     if !args.quiet {
-        if finished.session.has_traces()
-            && let Err(error) = crate::commands::report::brief(folder)
-        {
-            say(format_args!("{error:#}"));
-        }
+        let word = shlex::Quoter::new().quote(&folder.to_string_lossy()).unwrap_or_default().into_owned();
         say(format_args!("recorded into {}", folder.display()));
+        say(format_args!("next: mstx report {word}"));
     }
-    ExitCode::from(finished.status)
+    let results =
+        [args.msprof.files.map(|_| write_msprof_files(&folder, args)), args.open.then(|| show_page(&folder))];
+    let mut status = finished.status;
+    for error in results.into_iter().flatten().filter_map(Result::err) {
+        say(format_args!("{error:#}"));
+        status = if status == 0 { 2 } else { status };
+    }
+    ExitCode::from(status)
 }
 
-pub fn write_msprof_files(_: &Path, args: &Args) -> anyhow::Result<()> {
-    let _ = (args.open, args.msprof.files);
-    anyhow::bail!("msprof's files cannot be written yet")
+/// Writes the `PROF_` folders of all sessions in `sessions` where msprof's scripts look for them.
+pub fn write_msprof_files(sessions: &Path, args: &Args) -> anyhow::Result<()> {
+    export_session(sessions, "msprof", &args.output, args.msprof.files == Some(Files::Db))?;
+    if !args.quiet {
+        say(format_args!("wrote {}", args.output.join("PROF_*").display()));
+    }
+    Ok(())
 }
 
-fn why_empty(Finished { session, settings, .. }: &Finished, args: &Args) -> String {
-    let counts = session.control().counts();
-    let count = |tally: &mstx_format::Tally| tally.get().unwrap_or(0);
-    if count(&counts.attached) == 0 {
-        return format!(
-            "no process made an msTX call. Check that the program is instrumented and built without \
-             MSTX_DISABLE, and that {TOOL_VARIABLE} reaches it (sudo, ssh and containers drop it); for PyTorch \
-             or MindSpore, add --framework marks"
-        );
+/// The page is beside the session, so that it does not count against a size limit.
+fn show_page(session: &Path) -> anyhow::Result<()> {
+    let page = std::path::absolute(session.with_extension("html"))?;
+    export_session(session, "html", &page, false)?;
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    // Not waited for, since it may last as long as the browser does.
+    let mut opener = Command::new("xdg-open");
+    opener.arg(&page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    if (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) && opener.spawn().is_ok() {
+        say(format_args!("opening {}", page.display()));
+    } else {
+        say(format_args!("open {} in a browser", page.display()));
     }
-    if let dropped @ 1.. = count(&counts.dropped) {
-        return format!(
-            "all {dropped} calls were dropped, since no trace could be written; check with `mstx doctor`"
-        );
-    }
-    let is_filtered = count(&counts.filtered_domains) > 0;
-    let causes = [
-        (
-            is_filtered && matches!(settings.domains, DomainFilter::Include(_)),
-            "--mstx-domain-include filtered out every call; its names must be exact, and `default` is one",
-        ),
-        (
-            is_filtered && matches!(settings.domains, DomainFilter::Exclude(_)),
-            "--mstx-domain-exclude filtered out every call; exclude fewer domains",
-        ),
-        (settings.delay_ns.is_some(), "no call came after the --delay; shorten it"),
-        (settings.duration_ns.is_some(), "no call came within the --duration; lengthen it"),
-        (args.launcher.wait_for_signal, "no call came after --wait-for-signal got a SIGUSR1; send it sooner"),
-        (
-            settings.start_paused && !args.launcher.wait_for_signal,
-            "it stayed paused after --start-paused; run `mstx resume` meanwhile",
-        ),
-        (settings.capture.is_some(), "no range matched --capture-range; check its exact name and its SKIP"),
-    ];
-    let causes: Vec<_> = causes.into_iter().filter_map(|(applies, cause)| applies.then_some(cause)).collect();
-    if causes.is_empty() {
-        return "the program loaded the collector, but made no mark, range or pool call while it was recording".into();
-    }
-    causes.join(". Or ")
+    Ok(())
 }
