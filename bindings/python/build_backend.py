@@ -35,6 +35,7 @@ def _build_command() -> str:
 def _wheel_data(*, with_command: bool) -> Iterator[None]:
     if not shutil.which("cargo"):
         raise SystemExit("building mstx-rs needs cargo: install Rust, or install a built wheel")
+    os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
     scripts = _DATA / "scripts"
     scripts.mkdir(parents=True, exist_ok=True)
     try:
