@@ -1,8 +1,11 @@
 """`mstx install-sdk`, and projects built against what it writes."""
 
+import json
+import subprocess
+
 import pytest
 
-from harness import INCLUDE, MSTX, mstx
+from harness import INCLUDE, MSTX, ROOT, mstx
 from installed import check_cmake_project, check_pkg_config_project
 
 pytestmark = pytest.mark.native
@@ -50,3 +53,14 @@ def test_a_prefix_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "file").touch()
     [line] = mstx("install-sdk", tmp_path / "file", status=2).stderr.splitlines()
     assert str(tmp_path / "file") in line and "Not a directory" in line
+
+
+def test_cargo_install_sees_one_binary():
+    """`cargo install --git URL` looks in every folder that is not hidden, and refuses to choose."""
+    manifests = [path for depth in ("*", "*/*") for path in ROOT.glob(f"[!.]{depth}/Cargo.toml")]
+    binaries = set()
+    for manifest in manifests:
+        argv = ["cargo", "metadata", "--format-version=1", "--no-deps", "--manifest-path", manifest]
+        for package in json.loads(subprocess.check_output(argv))["packages"]:
+            binaries |= {target["name"] for target in package["targets"] if target["kind"] == ["bin"]}
+    assert binaries == {"mstx"}

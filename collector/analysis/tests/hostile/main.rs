@@ -1,4 +1,4 @@
-//! The quick, seeded version of the fuzz target in `fuzz/`.
+//! The quick, seeded version of the fuzz target in `.fuzz/`.
 
 mod audit;
 mod forgery;
