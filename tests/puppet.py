@@ -5,8 +5,9 @@ import contextlib
 import json
 import time
 
-import harness
 import pytest
+
+import harness
 
 both_ways = pytest.mark.parametrize("way", ["collect", "env"])
 

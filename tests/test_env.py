@@ -4,9 +4,10 @@ import json
 import os
 import re
 
+import pytest
+
 import harness
 import puppet
-import pytest
 from puppet import refusal
 
 pytestmark = pytest.mark.native
@@ -27,7 +28,10 @@ def test_a_shell_gets_any_bytes(shell, tmp_path):
     folder = os.fsencode(tmp_path) + b"/it's \xff\x1b\n"
     printed = harness.mstx("env", *options(TEXT), "--output", folder, text=False).stdout
     assert not has_terminal_commands(printed.decode())
-    script = b'eval "$1"; "$0" "mark hidden"; printf %s "$MSTX_CAPTURE_RANGE${MSTX_START_PAUSED+set}$MSTX_OUTPUT"'
+    script = (
+        b'eval "$1"; "$0" "mark hidden"; '
+        b'printf %s "$MSTX_CAPTURE_RANGE${MSTX_START_PAUSED+set}$MSTX_OUTPUT"'
+    )
     argv = [shell, "-c", script, puppet.program(), printed]
     result = harness.run(argv, env={"MSTX_START_PAUSED": 1}, cwd=tmp_path, text=False)
     (session,) = os.listdir(folder)
@@ -36,7 +40,9 @@ def test_a_shell_gets_any_bytes(shell, tmp_path):
 
 
 def test_json_holds_any_text(tmp_path):
-    printed = harness.mstx("env", *options(TEXT), "--format", "json", cwd=tmp_path, text=False).stdout.decode()
+    printed = harness.mstx(
+        "env", *options(TEXT), "--format", "json", cwd=tmp_path, text=False
+    ).stdout.decode()
     assert not has_terminal_commands(printed)
     assert json.loads(printed)["MSTX_CAPTURE_RANGE"] == TEXT
 

@@ -11,9 +11,10 @@ import subprocess
 import termios
 from pathlib import Path
 
+import pytest
+
 import harness
 import puppet
-import pytest
 from puppet import refusal
 
 pytestmark = pytest.mark.native
@@ -38,7 +39,9 @@ def test_a_run_makes_a_new_private_folder_and_says_what_comes_next(tmp_path):
 
 def test_quiet_leaves_all_streams_to_the_program(tmp_path):
     script = '"$0" "mark one"; cat; echo "$1" >&2'
-    result = harness.mstx("collect", "-qo", tmp_path, "sh", "-c", script, puppet.program(), "--help", input="in")
+    result = harness.mstx(
+        "collect", "-qo", tmp_path, "sh", "-c", script, puppet.program(), "--help", input="in"
+    )
     assert (result.stdout, result.stderr) == ("in", "--help\n")
 
 
@@ -114,7 +117,7 @@ def test_a_daemon_outlives_the_launcher_and_records_on(tmp_path):
 @pytest.mark.parametrize(
     ("options", "commands", "cause"),
     [
-        ([], "", "no process made an msTX call"),
+        ([], "", "no process attached"),
         ([], "tool", "no mark"),
         (["--mstx-domain-include=typo"], "mark a; in b c", "--mstx-domain-include"),
         (["--mstx-domain-exclude=b"], "in b c", "--mstx-domain-exclude"),
@@ -124,10 +127,13 @@ def test_a_daemon_outlives_the_launcher_and_records_on(tmp_path):
         (["--capture-range=step:1"], "start step; end", "--capture-range"),
     ],
 )
-@pytest.mark.parametrize("quiet", [[], ["--quiet"]])
-def test_an_empty_result_is_explained(options, commands, cause, quiet, collect):
-    stderr = collect(puppet.program(), commands, options=options + quiet).result.stderr
+@pytest.mark.parametrize("afterwards", [["--type=db", "--open"], ["--quiet"]])
+def test_an_empty_result_is_explained_once(options, commands, cause, afterwards, collect):
+    recording = collect(puppet.program(), commands, options=options + afterwards)
+    stderr = recording.result.stderr
     assert stderr.count("nothing was recorded") == 1 and cause in stderr
+    assert "--duration" not in stderr, "the launcher knows which options were not given"
+    assert cause in harness.mstx("report", recording.path).stdout
 
 
 def test_another_tool_is_replaced_with_a_warning(collect):
@@ -182,7 +188,9 @@ def test_a_folder_with_no_room_or_no_writing_is_refused(mount, cause, tmp_path):
 
 def test_a_file_system_without_shared_mappings_is_refused(tmp_path):
     stand_in = harness.compile("recording/no_shared_mappings.c", shared=True)
-    assert "shared mappings" in refusal("collect", "-o", tmp_path, "echo", "ran", env={"LD_PRELOAD": stand_in})
+    assert "shared mappings" in refusal(
+        "collect", "-o", tmp_path, "echo", "ran", env={"LD_PRELOAD": stand_in}
+    )
     assert list(tmp_path.iterdir()) == []
 
 
@@ -199,7 +207,9 @@ def test_a_closed_pipe_is_no_error(args, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
     assert harness.mstx(*args, stdout=writer, cwd=tmp_path).stderr == ""
-    harness.mstx("collect", puppet.program(), "mark a", stdout=subprocess.DEVNULL, stderr=writer, cwd=tmp_path)
+    harness.mstx(
+        "collect", puppet.program(), "mark a", stdout=subprocess.DEVNULL, stderr=writer, cwd=tmp_path
+    )
     os.close(writer)
 
 

@@ -6,9 +6,10 @@ import os
 import select
 import signal
 
+import pytest
+
 import harness
 import puppet
-import pytest
 from puppet import both_ways
 
 pytestmark = pytest.mark.native
@@ -43,7 +44,9 @@ def numbers_by_process(job):
 
 @both_ways
 @both_limits
-@pytest.mark.parametrize(("line", "calls"), [("both flood 100000", 600_000), ("both threads 4 25000", 600_000)])
+@pytest.mark.parametrize(
+    ("line", "calls"), [("both flood 100000", 600_000), ("both threads 4 25000", 600_000)]
+)
 def test_the_limit_holds_and_every_call_is_counted(way, option, line, calls, tmp_path):
     with puppet.start(way, tmp_path, option, "1MB") as job:
         assert peak_size(job, line) <= 1.1 * LIMIT
@@ -100,9 +103,9 @@ def test_storage_limit_keeps_the_newest_with_what_is_open_after_a_kill(way, tmp_
     assert sorted(outer) == [("closed", True)] * 2 + [("open", False)] * 2
     assert calls_accounted_for(job) == 600_008
     memory = job.memory()
-    assert [(pool["domain"], pool["peak_reserved_bytes"], pool["live_bytes"]) for pool in memory["pools"]] == [
-        ("pool", 4096, 256)
-    ] * 2
+    assert [
+        (pool["domain"], pool["peak_reserved_bytes"], pool["live_bytes"]) for pool in memory["pools"]
+    ] == [("pool", 4096, 256)] * 2
     assert memory["findings"] == []
 
 

@@ -3,16 +3,18 @@
 import os
 import shlex
 
+import pytest
+
 import harness
 import puppet
-import pytest
 from puppet import refusal
 
 pytestmark = pytest.mark.native
 
-DEVICE_OPTIONS = """--ascendcl --model-execution --runtime-api --task-time --task-memory --hccl --aicpu --ai-core
---aic-metrics --aic-mode --l2 --dvpp-profiling --instr-profiling --sys-io-profiling --sys-io-sampling-freq
---sys-hardware-mem --sys-hardware-mem-freq --sys-interconnection-profiling --sys-interconnection-freq
+DEVICE_OPTIONS = """--ascendcl --model-execution --runtime-api --task-time --task-memory --hccl --aicpu
+--ai-core --aic-metrics --aic-mode --l2 --dvpp-profiling --instr-profiling --sys-io-profiling
+--sys-io-sampling-freq --sys-hardware-mem --sys-hardware-mem-freq
+--sys-interconnection-profiling --sys-interconnection-freq
 --sys-cpu-profiling --sys-profiling --sys-pid-profiling --aic-freq --dvpp-freq --llc-profiling --sys-cpu-freq
 --sys-sampling-freq --sys-pid-sampling-freq --sys-devices --sys-period"""
 
@@ -43,7 +45,9 @@ def test_application_environment_and_output(tmp_path):
 
 
 def test_off_runs_the_program_unrecorded(tmp_path):
-    result = harness.mstx("--mstx=off", "--environment=A=1", "sh", "-c", "echo $A; exit 3", status=3, cwd=tmp_path)
+    result = harness.mstx(
+        "--mstx=off", "--environment=A=1", "sh", "-c", "echo $A; exit 3", status=3, cwd=tmp_path
+    )
     assert result.stdout == "1\n" and "--mstx=on" in result.stderr
     assert list(tmp_path.iterdir()) == []
 
@@ -56,7 +60,9 @@ def test_device_options_are_named_in_one_line(tmp_path):
     assert names(tmp_path) == ["one"]
 
 
-@pytest.mark.parametrize(("kind", "suffixes"), [("text", {".0", ".db", ".csv", ".json"}), ("db", {".0", ".db"})])
+@pytest.mark.parametrize(
+    ("kind", "suffixes"), [("text", {".0", ".db", ".csv", ".json"}), ("db", {".0", ".db"})]
+)
 @pytest.mark.parametrize("is_later", [False, True])
 def test_msprofs_files_are_written_into_the_output(kind, suffixes, is_later, tmp_path):
     export = [f"--output={tmp_path}", f"--type={kind}"]

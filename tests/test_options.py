@@ -4,9 +4,10 @@ import codecs
 import json
 import re
 
+import pytest
+
 import harness
 import puppet
-import pytest
 from puppet import both_ways, refusal
 
 pytestmark = pytest.mark.native
@@ -48,7 +49,9 @@ def test_the_log_has_every_process_and_names_the_clock(way, tmp_path):
         assert job.finish() == ""
     text = log.read_text()
     for line in text.splitlines():
-        assert re.match(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z (debug|info) mstx (launcher|collector)\[\d+\]: ", line)
+        assert re.match(
+            r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z (debug|info) mstx (launcher|collector)\[\d+\]: ", line
+        )
     assert (text.count("created"), text.count("monotonic clock"), "cycle" in text) == (4, 3, False)
     assert ("launcher" in text) == (way == "collect")
     assert job.names() == {"one": 4}

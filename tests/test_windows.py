@@ -4,9 +4,10 @@ import os
 import signal
 import time
 
+import pytest
+
 import harness
 import puppet
-import pytest
 from puppet import both_ways, refusal
 
 pytestmark = pytest.mark.native
@@ -135,7 +136,9 @@ def test_wait_for_signal_starts_recording_and_spares_the_program(tmp_path):
 @pytest.mark.parametrize(("value", "steps"), [("step:3:2", [3, 4]), ("step:4", [4, 5]), ("step", range(6))])
 def test_capture_range_counts_in_each_process(way, value, steps, tmp_path):
     with puppet.start(way, tmp_path, "--capture-range", value) as job:
-        job.everywhere("".join(f"mark out; start step; start in{n}; end; end; start steps; end;" for n in range(6)))
+        job.everywhere(
+            "".join(f"mark out; start step; start in{n}; end; end; start steps; end;" for n in range(6))
+        )
         job.finish()
     assert job.names() == {"step": 4 * len(steps)} | {f"in{n}": 4 for n in steps}
     assert all(event["end_ns"] for event in job.events())

@@ -45,7 +45,7 @@ pub use job::{Job, Origin, Thread, ThreadId};
 pub use mstx_format::{MemoryEvent, Misuse, RegionKey, is_framework_domain};
 pub use mstx_store::Problem;
 pub use naming::{Group, Naming};
-pub use notes::{Note, Severity, notes};
+pub use notes::{Note, Severity, notes, why_empty};
 pub use open::{OpenRange, OpenRanges};
 pub use process::{Ending, Gap, GapCause, Process};
 pub use ranks::{Rank, RankRow, RankTime, Ranks, Straggler};

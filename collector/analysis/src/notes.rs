@@ -6,6 +6,8 @@
 mod emptiness;
 mod windows;
 
+pub use emptiness::why_empty;
+
 use crate::wording::{count, duration, list, plural};
 use crate::{Ending, GapCause, Job, Misuse, Outcome, Process, ThreadOutcome, Timestamp, Walk};
 

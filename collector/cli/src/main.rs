@@ -30,7 +30,7 @@ struct Cli {
 
 /// Writes one line to standard error, safe for a terminal. That nobody reads it is no error.
 fn say(message: impl Display) {
-    let line = format!("mstx: {}\n", usage::printable(&message.to_string()));
+    let line = format!("mstx: {}\n", table::safe(&message.to_string()));
     let _ = io::stderr().write_all(line.as_bytes());
 }
 

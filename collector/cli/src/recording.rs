@@ -2,7 +2,6 @@
 
 pub mod config;
 mod folder;
-mod quantity;
 mod values;
 
 use std::ffi::OsString;
@@ -15,9 +14,8 @@ use mstx_store::{CaptureRange, Clock, DomainFilter, Limit, LogLevel, Settings};
 pub use folder::NewSession;
 pub use values::positive_duration;
 
-use self::quantity as units;
 use crate::framework::{self, Framework};
-use crate::{carried, say};
+use crate::{carried, say, units};
 
 /// The variable in which programs look for their tool.
 pub const TOOL_VARIABLE: &str = "MSTX_INJECTION_PATH";

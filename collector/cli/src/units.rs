@@ -40,7 +40,6 @@ pub fn parse_duration(text: &str) -> Result<u64, String> {
 }
 
 /// Bytes from `16MB` or `2GiB`. A bare number is bytes.
-#[allow(dead_code, reason = "for the recording options")]
 pub fn parse_size(text: &str) -> Result<u64, String> {
     parse(text, &SIZE_UNITS, "write a number with KB, MB, GB, KiB, MiB or GiB, such as 16MB")
 }

@@ -8,6 +8,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::recording::config;
+use crate::table::safe;
 use crate::{Cli, msprof};
 
 /// Parses the command line, with the options of its config file. Exits after showing help or the version.
@@ -49,7 +50,7 @@ fn one_line(mut error: clap::Error) -> String {
     // Escaped first, since rendering would silently strip a terminal's escapes from what the user typed.
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
         if let Some(ContextValue::String(text)) = error.get(kind) {
-            error.insert(kind, ContextValue::String(printable(text).to_string()));
+            error.insert(kind, ContextValue::String(safe(text).into_owned()));
         }
     }
     let text = error.to_string();
@@ -60,11 +61,4 @@ fn one_line(mut error: clap::Error) -> String {
         .map(joined)
         .collect::<Vec<_>>()
         .join("; ")
-}
-
-/// Text with its control characters escaped.
-pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|one| if one.is_control() { one.escape_default().to_string() } else { one.into() })
-        .collect()
 }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Note, windows};
+use mstx_store::{DomainFilter, Settings};
+
+use super::Note;
 use crate::wording::{duration, list, plural, quoted};
 use crate::{Filter, Job, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 const LISTED: usize = 12;
+const NO_CALL: &str = "the program attached, but made no mark, range or pool call while recording was on";
 
 pub(super) fn note(walk: &Walk<'_>, outcome: &Outcome) -> Option<Note> {
     let (job, filter) = (walk.job, walk.filter);
@@ -19,7 +22,11 @@ pub(super) fn note(walk: &Walk<'_>, outcome: &Outcome) -> Option<Note> {
         return None;
     }
     if filter.is_empty() || job.threads.is_empty() {
-        return Some(Note::warning("empty", format!("nothing was recorded: {}", cause(job, outcome))));
+        return Some(if job.problems.is_empty() && outcome.problems.is_empty() {
+            why_empty(job, None)
+        } else {
+            nothing_recorded("no intact event is left; copy the session again from where it was recorded")
+        });
     }
     let (parts, everything) = Walk { filter: &Filter::default(), ..*walk }.in_parallel(Inventory::default);
     let inventory = parts.into_iter().reduce(Inventory::merge).unwrap_or_default();
@@ -30,27 +37,55 @@ pub(super) fn note(walk: &Walk<'_>, outcome: &Outcome) -> Option<Note> {
     Some(Note::warning("no_match", format!("nothing matches the filters; the trace has {choices}")))
 }
 
-fn cause(job: &Job, outcome: &Outcome) -> &'static str {
-    let has_drops =
-        job.unattributed_drops > 0 || job.processes.iter().any(|process| process.dropped_events > 0);
-    if has_drops {
-        "every event was dropped; make room, or raise the size limit"
-    } else if !job.problems.is_empty() || !outcome.problems.is_empty() {
-        "no intact event is left; copy the session again from where it was recorded"
-    } else if job.attached_programs == 0 && job.processes.is_empty() {
-        "no process attached to the collector. Either the program makes no msTX calls, or it lost \
-         MSTX_INJECTION_PATH (sudo, ssh and containers drop it; see `mstx env`), or it is a framework such as \
-         torch_npu or MindSpore, which needs --framework marks or --framework memory"
-    } else if job.processes.iter().any(windows::was_paused) {
-        "recording was paused at every call. It was never resumed (`mstx resume`), or the program ended before \
-         --delay did, or no range matched --capture-range"
-    } else if job.filtered_domains > 0 {
-        "the domain filter left out every call; check --mstx-domain-include and --mstx-domain-exclude, where \
-         calls with no domain are in \"default\""
-    } else {
-        "the program attached, and made no mark, range or pool call while recording was on. If it was paused, it \
-         was never resumed (`mstx resume`), or ended before --delay did, or no range matched --capture-range"
+/// Why a job holds no event: the likely cause, and the remedy. A launcher knows the `settings` that it recorded
+/// with, which rule causes out.
+pub fn why_empty(job: &Job, settings: Option<&Settings>) -> Note {
+    nothing_recorded(&cause(job, settings))
+}
+
+fn nothing_recorded(cause: &str) -> Note {
+    Note::warning("empty", format!("nothing was recorded: {cause}"))
+}
+
+fn cause(job: &Job, settings: Option<&Settings>) -> String {
+    if job.unattributed_drops > 0 || job.processes.iter().any(|process| process.dropped_events > 0) {
+        return "every event was dropped; make room, raise the size limit, or check with `mstx doctor`"
+            .into();
     }
+    if job.attached_programs == 0 && job.processes.is_empty() {
+        return "no process attached to the collector. Either the program makes no msTX calls (is it built with \
+                MSTX_DISABLE?), or it lost MSTX_INJECTION_PATH (sudo, ssh and containers drop it; see `mstx env`), \
+                or it is a framework such as torch_npu or MindSpore, which needs --framework marks or memory"
+            .into();
+    }
+    let is_filtered = job.filtered_domains > 0;
+    let may_have = |is_set: fn(&Settings) -> bool| settings.is_none_or(is_set);
+    let causes = [
+        (
+            is_filtered && may_have(|settings| matches!(settings.domains, DomainFilter::Include(_))),
+            "--mstx-domain-include left out every call (names are exact, and \"default\" is one)",
+        ),
+        (
+            is_filtered && may_have(|settings| matches!(settings.domains, DomainFilter::Exclude(_))),
+            "--mstx-domain-exclude left out every call (exclude fewer domains)",
+        ),
+        (
+            may_have(|settings| settings.start_paused),
+            "it stayed paused (run `mstx resume`, or after --wait-for-signal send SIGUSR1)",
+        ),
+        (may_have(|settings| settings.delay_ns.is_some()), "no call came after the --delay (shorten it)"),
+        (
+            may_have(|settings| settings.duration_ns.is_some()),
+            "no call came within the --duration (lengthen it)",
+        ),
+        (
+            may_have(|settings| settings.capture.is_some()),
+            "no range matched --capture-range (check its exact name and its SKIP)",
+        ),
+        (settings.is_none() && !is_filtered, NO_CALL),
+    ];
+    let causes: Vec<_> = causes.into_iter().filter_map(|(applies, cause)| applies.then_some(cause)).collect();
+    if causes.is_empty() { NO_CALL.into() } else { causes.join(", or ") }
 }
 
 /// The first few of what a job holds, in alphabetical order.

@@ -6,7 +6,7 @@ use crate::{GapCause, Job, Process, Timestamp};
 
 const NAMED_WINDOWS: usize = 6;
 
-pub(super) fn was_paused(process: &Process) -> bool {
+fn was_paused(process: &Process) -> bool {
     process.gaps.iter().any(|gap| matches!(gap.cause, GapCause::Paused | GapCause::PausedAtTimes))
 }
 

@@ -1,7 +1,6 @@
 //! `mstx collect`.
 
 mod afterwards;
-mod emptiness;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use mstx_store::{CaptureRange, Limit, LogLevel};
 use rustix::thread::CpuSet;
 
-use super::quantity as units;
+use crate::units;
 
 const TOOLS: [(&str, u64); 4] = [
     ("msprof", mstx_sys::MSTX_TOOL_MSPROF_ID),

@@ -4,10 +4,14 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use super::{Args, emptiness};
+use mstx_analysis::{Job, why_empty};
+
+use super::Args;
 use crate::commands::export::export_session;
+use crate::commands::report;
 use crate::launch::Finished;
 use crate::msprof::Files;
+use crate::reading::print_notes;
 use crate::say;
 
 /// Returns the program's status, unless that is success and a file that was asked for could not be written.
@@ -16,22 +20,37 @@ pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
     let name = Path::new(whole_path.file_name().unwrap_or_default());
     let folder = if args.output == Path::new(".") { name.to_owned() } else { args.output.join(name) };
     let has_traces = finished.session.has_traces();
-    if args.msprof.records_events() && !has_traces {
-        say(format_args!("nothing was recorded: {}", emptiness::cause(finished, args)));
+    if let Err(error) = describe(finished, has_traces, &folder, args) {
+        say(format_args!("{error:#}"));
     }
     if !args.quiet {
-        let word = shlex::Quoter::new().quote(&folder.to_string_lossy()).unwrap_or_default().into_owned();
         say(format_args!("recorded into {}", folder.display()));
-        say(format_args!("next: mstx report {word}"));
+        let view = if has_traces { Some("") } else { args.launcher.host_sys.first().map(|_| " --view host") };
+        if let (Some(view), Ok(word)) = (view, shlex::try_quote(&folder.to_string_lossy())) {
+            say(format_args!("next: mstx report {word}{view}"));
+        }
     }
-    let results =
-        [args.msprof.files.map(|_| write_msprof_files(&folder, args)), args.open.then(|| show_page(&folder))];
+    // An export of nothing would only repeat the cause.
+    let results = [
+        (has_traces && args.msprof.files.is_some()).then(|| write_msprof_files(&folder, args)),
+        (has_traces && args.open).then(|| show_page(&folder)),
+    ];
     let mut status = finished.status;
     for error in results.into_iter().flatten().filter_map(Result::err) {
         say(format_args!("{error:#}"));
         status = if status == 0 { 2 } else { status };
     }
     ExitCode::from(status)
+}
+
+/// Prints the summary, or why there is nothing to summarise.
+fn describe(finished: &Finished, has_traces: bool, folder: &Path, args: &Args) -> anyhow::Result<()> {
+    if has_traces && !args.quiet {
+        report::brief(folder)?;
+    } else if !has_traces && args.msprof.records_events() {
+        print_notes(&[why_empty(&Job::open(&[folder.to_owned()])?, Some(&finished.settings))]);
+    }
+    Ok(())
 }
 
 /// Writes the `PROF_` folders of all sessions in `sessions` where msprof's scripts look for them.
