@@ -29,8 +29,7 @@ def test_a_shell_gets_any_bytes(shell, tmp_path):
     printed = harness.mstx("env", *options(TEXT), "--output", folder, text=False).stdout
     assert not has_terminal_commands(printed.decode())
     script = (
-        b'eval "$1"; "$0" "mark hidden"; '
-        b'printf %s "$MSTX_CAPTURE_RANGE${MSTX_START_PAUSED+set}$MSTX_OUTPUT"'
+        b'eval "$1"; "$0" "mark hidden"; printf %s "$MSTX_CAPTURE_RANGE${MSTX_START_PAUSED+set}$MSTX_OUTPUT"'
     )
     argv = [shell, "-c", script, puppet.program(), printed]
     result = harness.run(argv, env={"MSTX_START_PAUSED": 1}, cwd=tmp_path, text=False)
