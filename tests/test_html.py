@@ -36,7 +36,8 @@ def shapes():
 def training(tmp_path_factory):
     """Four ranks and twelve steps: rank 2 is slow, step 7 saves, and each step leaks 4 MiB."""
     folder = tmp_path_factory.mktemp("html") / "it's a $job"
-    return harness.collect(folder, harness.compile("html/train.c"), 4, 12, 3000)
+    train = harness.compile("html/train.c", link=["-rdynamic"])
+    return harness.collect(folder, train, 4, 12, options=["--clock=monotonic"])
 
 
 @pytest.fixture
@@ -73,9 +74,44 @@ def test_the_numbers_equal_the_json_report(report, training):
 
 def test_the_answers_name_what_was_planted(report):
     answers = report.answers()
+    assert answers["Straggler"][0] == "rank 2"
+    assert "attention grad" in answers["Straggler"][1]
+    assert answers["Slowest step"][0] == "step 7"
+    assert "save_checkpoint" in answers["Slowest step"][1]
     assert answers["Leaked"][0] == "192 MiB"
     assert "log metrics" in answers["Leaked"][1]
-    assert report.sections()[:4] == ["Timeline", "Statistics", "Flame graph", "Memory"]
+    assert report.sections() == ["Timeline", "Statistics", "Flame graph", "Steps", "Ranks", "Memory"]
+
+
+def test_the_heat_map_takes_waiting_out_of_each_step_and_leads_to_it(report, training):
+    events = training.events()
+    rows = report.data["ranks"]["heat"]["rows"]
+    assert [row["rank"] for row in rows] == [0, 1, 2, 3]
+    for row in rows:
+        own = [
+            (event["name"], event["end_ns"] - event["start_ns"])
+            for event in events
+            if event["rank"] == row["rank"]
+        ]
+        steps = [time for name, time in own if name.startswith("step")]
+        waits = [time for name, time in own if name == "all_reduce"]
+        assert [cell[2:] for cell in row["cells"]] == [
+            [step, step - wait] for step, wait in zip(steps, waits, strict=True)
+        ]
+    heat = report.page.locator("#ranks canvas")
+    heat.click(position={"x": heat.bounding_box()["width"] - 5, "y": 55})
+    _, start, time, _ = rows[2]["cells"][-1]
+    first, last = report.span()
+    assert first < start < start + time <= last and last - first == pytest.approx(1.5 * time)
+
+
+def test_a_step_can_be_any_range(training):
+    data = browser.embedded_data(browser.export(training, "--step", "forward"))
+    expected = training.report("--view", "steps", "--step", "forward")["steps"]
+    assert [step["duration_ns"] for step in data["steps"]["columns"]] == [
+        step["duration_ns"] for step in expected
+    ]
+    assert len(expected) == 12 and data["timeline"]["selection"].endswith("--step=forward'")
 
 
 def test_keys_wheel_and_drags_move_the_view(report):
@@ -149,7 +185,7 @@ def test_the_table_sorts_filters_and_jumps_to_the_slowest(report):
 def test_every_chart_explains_itself_in_both_themes(report):
     page = report.page
     for _ in range(2):
-        for section in ["statistics", "flame", "memory"]:
+        for section in ["statistics", "flame", "steps", "ranks", "memory"]:
             page.locator(f"#{section} canvas").first.hover()
             assert page.locator(".tooltip").is_visible(), section
         before = report.picture()
@@ -231,6 +267,28 @@ def test_an_extreme_trace_fits_and_says_what_it_lacks(
     assert path.stat().st_size < 25_000_000
     with browser.open_report(chromium, path) as report:
         assert admission in report.text(f"#{section}")
+
+
+def test_names_past_the_limit_share_rows_and_none_is_lost(collect, shapes):
+    data = browser.embedded_data(browser.export(collect(shapes, "long", 600)))
+    counts = {row["name"]: row["count"] for row in data["statistics"]["ranges"]["rows"]}
+    assert counts["(other names)"] > 1
+    assert sum(counts.values()) == sum(node["count"] for node in data["flame"]["nodes"]) == 600
+    assert [note["kind"] for note in data["notes"]["rows"]] == ["too_many_names"]
+
+
+def test_host_counters_share_the_axis(chromium, collect, shapes):
+    recording = collect(shapes, "sampled", options=["--host-sys=mem", "--interval=10ms"])
+    with browser.open_report(chromium, browser.export(recording)) as report:
+        assert report.hover(sum(report.span()) / 2, FIRST_ROW + 1.5 * ROW_HEIGHT) == "Host resident memory"
+
+
+def test_the_command_repeats_the_filters(chromium, training):
+    options = ["--rank=1-2", "--name=mlp|it's"]
+    with browser.open_report(chromium, browser.export(training, *options, "--from=1ms")) as report:
+        words = shlex.split(report.text(".command code"))
+        assert words[:6] == ["mstx", "export", str(training.path), *sorted(options), "--from"]
+        assert report.data["totals"] == training.report(*options, "--from=1ms")["totals"]
 
 
 def test_a_filter_that_matches_nothing_gives_a_page_that_says_so(chromium, training):

@@ -1,14 +1,16 @@
 //! Which events share a row.
 
+mod budget;
 mod families;
 mod spans;
 
+use budget::Budget;
 pub(crate) use families::Families;
 pub use families::Group;
 use regex::Regex;
 use spans::{Edge, Spans};
 
-use crate::{Name, Outcome, Range, Start, Summary, ThreadId, Timestamp, Visitor, Walk};
+use crate::{Name, Note, Outcome, Range, Start, Summary, ThreadId, Timestamp, Visitor, Walk};
 
 /// How names are read. The default keeps every name as it is.
 #[derive(Debug, Default)]
@@ -16,13 +18,24 @@ pub struct Naming {
     patterns: Vec<Regex>,
     reads_spans: bool,
     families: Families,
+    budget: Option<Budget>,
 }
 
 impl Naming {
     /// Names that match one of `patterns` share a row, named for what it captures or else for the pattern.
     /// With `reads_spans`, marks `X_start` and `X_stop` on one thread are a range `X`.
     pub fn new(patterns: Vec<Regex>, reads_spans: bool) -> Self {
-        Self { patterns, reads_spans, families: Families::default() }
+        Self { patterns, reads_spans, ..Self::default() }
+    }
+
+    /// Keeps about 100,000 names as they are, and lets later ones share rows, so that memory is bounded.
+    pub fn bounded() -> Self {
+        Self { budget: Some(Budget::default()), ..Self::default() }
+    }
+
+    /// Says so if that bound was reached.
+    pub fn note(&self) -> Option<Note> {
+        self.budget.as_ref()?.note()
     }
 
     /// Reads the job to learn which names are nearly unique and differ only in numbers, and joins those from
@@ -38,6 +51,9 @@ impl Naming {
     }
 
     fn rename<'a>(&'a self, name: &Name<'a>, buffer: &'a mut String) -> &'a str {
+        if self.budget.as_ref().is_some_and(|budget| budget.replaces(name, buffer)) {
+            return buffer;
+        }
         let Some(pattern) = self.patterns.iter().find(|pattern| pattern.is_match(name.text)) else {
             return self.families.rename(name.domain, name.text, buffer);
         };
@@ -55,7 +71,8 @@ impl Naming {
         walk: &Walk<'_>,
         new_visitor: impl Fn() -> V + Sync,
     ) -> (Vec<V>, Outcome) {
-        if self.patterns.is_empty() && !self.reads_spans && self.families.is_empty() {
+        if self.patterns.is_empty() && !self.reads_spans && self.families.is_empty() && self.budget.is_none()
+        {
             return walk.in_parallel(new_visitor);
         }
         let (parts, outcome) = walk.in_parallel(|| self.wrap(new_visitor()));

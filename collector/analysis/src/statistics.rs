@@ -4,7 +4,7 @@
 const QUARTILE: f64 = 0.6745;
 
 /// The nearest-rank median: of two middle values, the lower. It is 0 for none.
-pub(crate) fn median(values: impl IntoIterator<Item = u64>) -> u64 {
+pub fn median(values: impl IntoIterator<Item = u64>) -> u64 {
     quantile(&mut values.into_iter().collect::<Vec<_>>(), 50)
 }
 

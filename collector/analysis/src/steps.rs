@@ -161,7 +161,7 @@ impl Steps {
     }
 
     /// A process's steps, each with its index into `steps`.
-    fn placed<'a>(&'a self, process: &'a ProcessSteps) -> impl Iterator<Item = (usize, &'a Step)> {
+    pub fn placed<'a>(&'a self, process: &'a ProcessSteps) -> impl Iterator<Item = (usize, &'a Step)> {
         process.steps.iter().enumerate().map(|(place, step)| {
             let by_number = || self.steps.partition_point(|other| other.step < step.number);
             (if self.is_by_number { by_number() } else { place }, step)

@@ -46,11 +46,11 @@ impl ReadingArgs {
         }
     }
 
-    /// The words that select `job` again from any folder, less `--from` and `--to`, quoted for a shell.
-    pub fn selection(&self, job: &Job) -> String {
+    /// The words that select `job` again from any folder, less `--from` and `--to` and plus `more`, quoted for a shell.
+    pub fn selection(&self, job: &Job, more: impl Iterator<Item = String>) -> String {
         let paths = if self.paths.is_empty() { &job.sessions } else { &self.paths };
         let paths = paths.iter().flat_map(std::path::absolute).map(|path| path.display().to_string());
-        let words: Vec<_> = paths.chain(self.filters.timeless_words()).collect();
+        let words: Vec<_> = paths.chain(self.filters.timeless_words()).chain(more).collect();
         shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL")
     }
 }

@@ -1,6 +1,6 @@
 //! What to export.
 
-use mstx_analysis::{CounterTrack, Outcome, Visitor, Walk, memory};
+use mstx_analysis::{CounterTrack, Outcome, StepRule, Visitor, Walk, memory};
 
 /// What a row is, in the formats that are tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub struct Export<'a> {
     pub is_database_only: bool,
     /// For `html`: the paths and filters that select this job at any time, as words for a shell.
     pub selection: &'a str,
+    /// For `html`: which events are steps.
+    pub step_rule: &'a StepRule,
 }
 
 impl Export<'_> {

@@ -5,19 +5,23 @@
 
 mod allowance;
 mod bars;
+mod comparisons;
 mod counters;
 mod flame;
 mod memory;
 mod open;
+mod ranks;
 mod statistics;
+mod steps;
 mod template;
 
 use std::collections::HashSet;
 use std::io;
 
 use allowance::Allowance;
+use mstx_analysis::host::HostUsage;
 use mstx_analysis::memory::MemoryReport;
-use mstx_analysis::timeline::{Pin, Timeline, shorten};
+use mstx_analysis::timeline::{MAX_BARS, Pin, Timeline, shorten};
 use mstx_analysis::{CounterTrack, Naming, Outcome, Summary, Timestamp, Tree, Walk};
 use serde_json::{Value, json};
 
@@ -26,23 +30,27 @@ use crate::{Export, Output};
 /// Each analysis is packed and dropped before the next begins, so their memory does not add up.
 pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
     let (walk, job) = (&export.walk, export.walk.job);
-    let mut naming = Naming::default();
+    let mut naming = Naming::bounded();
     let (summary, groups) = Summary::grouped(walk, &mut naming);
     let mut data = json!({"job": describe(walk), "totals": summary.totals});
     data["statistics"] = statistics::pack(job, &summary, &groups);
+    let sizes = comparisons::Sizes::new(export, &summary);
     let (pins, totals, outcome) = (statistics::pins(&summary), summary.totals, { summary }.outcome);
 
+    let mut notes = mstx_analysis::notes(walk, &outcome);
+    (data["steps"], data["ranks"]) = comparisons::pack(export, &naming, &sizes, &mut notes);
     data["flame"] = flame::pack(&Tree::new(walk, &naming));
     data["open"] = if totals.unfinished_ranges > 0 { open::pack(walk) } else { Value::Null };
     let pools = if export.may_have_pools(&outcome) {
-        mstx_analysis::memory::analyze(walk).0
+        mstx_analysis::memory::analyze_with_steps(walk, export.step_rule).0
     } else {
         MemoryReport::default()
     };
     data["memory"] = memory::pack(job, &pools);
-    data["timeline"] = pack_timeline(export, &outcome, &pins, &memory::counter_tracks(&pools));
-    data["notes"] =
-        Allowance::NOTES.list(mstx_analysis::notes(walk, &outcome).iter().map(|note| json!(note)));
+    let host = HostUsage::read(job, walk.filter);
+    data["timeline"] = pack_timeline(export, &outcome, &pins, memory::counter_tracks(&pools), host.tracks);
+    notes.extend(naming.note().into_iter().chain(host.notes));
+    data["notes"] = Allowance::NOTES.list(notes.iter().map(|note| json!(note)));
     template::write(&data, output)?;
     Ok(outcome)
 }
@@ -70,15 +78,23 @@ fn span_of(walk: &Walk<'_>, timeline: &Timeline, pools: &[CounterTrack]) -> Opti
     Some((times.clone().min()?.max(from), times.max()?.min(to)))
 }
 
-fn pack_timeline(export: &Export<'_>, outcome: &Outcome, pins: &[Pin], pools: &[CounterTrack]) -> Value {
+fn pack_timeline(
+    export: &Export<'_>,
+    outcome: &Outcome,
+    pins: &[Pin],
+    pools: Vec<CounterTrack>,
+    host: Vec<CounterTrack>,
+) -> Value {
     let (walk, job) = (&export.walk, export.walk.job);
     let timeline = Timeline::new(walk, outcome, pins);
-    let span = span_of(walk, &timeline, pools).unwrap_or((job.start, outcome.end(job)));
-    let tracks = pools;
-    let counters = counters::pack(job, outcome, span, tracks);
+    let span = span_of(walk, &timeline, &pools).unwrap_or((job.start, outcome.end(job)));
+    // The pools refer to their counters by index, so those come first.
+    let tracks: Vec<_> = pools.into_iter().chain(host).collect();
+    let counters = counters::pack(job, outcome, span, &tracks);
     let with_counters = tracks[..counters.len()].iter().filter_map(|track| track.process).collect();
     let mut packed = bars::pack(job, outcome, &timeline, with_counters);
     packed["omitted_counters"] = (tracks.len() - counters.len()).into();
+    packed["max_bars"] = MAX_BARS.into();
     packed["counters"] = counters.into();
     (packed["from_ns"], packed["to_ns"]) = (span.0.since(job.start).into(), span.1.since(job.start).into());
     let selection = export.selection.into();

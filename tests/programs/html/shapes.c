@@ -97,6 +97,7 @@ int main(int argc, char **argv) {
     long count = argc > 2 ? atol(argv[2]) : 0;
     if (!strcmp(scenario, "crash")) crash();
     else if (!strcmp(scenario, "dense")) dense(count);
+    else if (!strcmp(scenario, "sampled")) range("asleep", 1000000);
     else if (!strcmp(scenario, "deep")) nest(count);
     else if (!strcmp(scenario, "unique")) unique(count, 300);
     else if (!strcmp(scenario, "long")) unique(count, (1 << 16) - 1);

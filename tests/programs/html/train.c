@@ -1,5 +1,6 @@
-/* Stands in for data-parallel training, with sleeps for work: train RANKS STEPS [UNIT_MICROSECONDS]
+/* Stands in for data-parallel training: train RANKS STEPS
  *
+ * Each thread keeps its own clock, so load changes no result. That needs -rdynamic and --clock=monotonic.
  * One rank is slow in "backward", one step writes a checkpoint, and "log metrics" leaks a buffer each step.
  */
 #define _GNU_SOURCE
@@ -11,20 +12,59 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { LAYERS = 4, MIB = 1 << 20, SLOT = 64 * MIB };
+enum { LAYERS = 4, MIB = 1 << 20, SLOT = 64 * MIB, UNIT_NS = 3000000, MAX_RANKS = 1024 };
 #define POOL_START ((uintptr_t)0x124000000000)
 
-static int rank, ranks, steps, unit;
+static struct {
+    pthread_barrier_t barrier;
+    uint64_t arrivals[MAX_RANKS];
+} *everyone;
+static int rank, ranks, steps;
 static mstxDomainHandle_t communication, pool;
 static mstxMemHeapHandle_t heap;
-static sem_t wanted, ready;
+static __thread uint64_t now;
+static __thread unsigned short seed[3];
+
+/* Hands over a turn, and the time. */
+static struct signal {
+    sem_t semaphore;
+    uint64_t time;
+} wanted, ready;
+
+int clock_gettime(clockid_t clock, struct timespec *time) {
+    if (clock != CLOCK_MONOTONIC || !now) return (int)syscall(SYS_clock_gettime, clock, time);
+    now += 200;
+    *time = (struct timespec){now / 1000000000, now % 1000000000};
+    return 0;
+}
+
+static void wait_until(uint64_t time) { now = time > now ? time : now; }
+
+static void send(struct signal *signal) {
+    signal->time = now;
+    sem_post(&signal->semaphore);
+}
+
+static void receive(struct signal *signal) {
+    sem_wait(&signal->semaphore);
+    wait_until(signal->time);
+}
+
+static void meet_everyone(void) {
+    everyone->arrivals[rank] = now;
+    pthread_barrier_wait(&everyone->barrier);
+    for (int other = 0; other < ranks; other++) wait_until(everyone->arrivals[other]);
+    pthread_barrier_wait(&everyone->barrier);
+}
 
 static void work(const char *name, double units) {
     mstxRangeId range = mstxRangeStartA(name, NULL);
-    usleep((useconds_t)(units * unit * (0.9 + 0.2 * drand48())));
+    now += (uint64_t)(units * UNIT_NS * (0.9 + 0.2 * erand48(seed)));
     mstxRangeEnd(range);
 }
 
@@ -44,20 +84,20 @@ static void release(int slot) {
 static void *load(void *argument) {
     pthread_setname_np(pthread_self(), "loader");
     for (int step = 0; step < steps; step++) {
-        sem_wait(&wanted);
+        receive(&wanted);
         mstxRangeId batch = mstxRangeStartA("load batch", NULL);
         work("read", 5);
         work("tokenize", 8);
         mstxRangeEnd(batch);
-        sem_post(&ready);
+        send(&ready);
     }
     return argument;
 }
 
-static void run_step(int step, pthread_barrier_t *everyone) {
+static void run_step(int step) {
     mstxRangeId range = mstxRangeStartA("dataloader", NULL);
-    sem_wait(&ready);
-    sem_post(&wanted);
+    receive(&ready);
+    send(&wanted);
     mstxRangeEnd(range);
 
     range = mstxRangeStartA("forward", NULL);
@@ -77,8 +117,8 @@ static void run_step(int step, pthread_barrier_t *everyone) {
     mstxRangeEnd(range);
 
     range = mstxDomainRangeStartA(communication, "all_reduce", NULL);
-    pthread_barrier_wait(everyone);
-    usleep((useconds_t)unit);
+    meet_everyone();
+    now += UNIT_NS;
     mstxDomainRangeEnd(communication, range);
 
     work("optimizer", 4);
@@ -91,25 +131,25 @@ static void run_step(int step, pthread_barrier_t *everyone) {
     }
 }
 
-static void train(pthread_barrier_t *everyone) {
+static void train(void) {
     char text[32];
     snprintf(text, sizeof text, "%d", rank);
     setenv("RANK", text, 1);
-    srand48(rank);
+    seed[2] = (unsigned short)(rank * 997);
     communication = mstxDomainCreateA("communication");
     pool = mstxDomainCreateA("activations");
     mstxMemVirtualRangeDesc_t range = {.ptr = address(0), .size = (size_t)(LAYERS + steps) * SLOT};
     heap = mstxMemHeapRegister(pool, &(mstxMemHeapDesc_t){.typeSpecificDesc = &range});
 
     pthread_t loader;
-    sem_init(&wanted, 0, 1);
-    sem_init(&ready, 0, 0);
-    pthread_barrier_wait(everyone);
+    sem_init(&wanted.semaphore, 0, 0);
+    sem_init(&ready.semaphore, 0, 0);
+    send(&wanted);
     if (pthread_create(&loader, NULL, load, NULL) != 0) abort();
     for (int step = 0; step < steps; step++) {
         snprintf(text, sizeof text, "step %d", step);
         mstxRangeId whole = mstxRangeStartA(text, NULL);
-        run_step(step, everyone);
+        run_step(step);
         mstxRangeEnd(whole);
     }
     pthread_join(loader, NULL);
@@ -117,16 +157,19 @@ static void train(pthread_barrier_t *everyone) {
 
 int main(int argc, char **argv) {
     if (argc < 3) return 2;
-    ranks = atoi(argv[1]), steps = atoi(argv[2]), unit = argc > 3 ? atoi(argv[3]) : 1000;
-    pthread_barrier_t *everyone =
-        mmap(NULL, sizeof *everyone, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    ranks = atoi(argv[1]), steps = atoi(argv[2]);
+    if (ranks > MAX_RANKS) return 2;
+    struct timespec start;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    now = start.tv_sec * 1000000000ull + start.tv_nsec;
+    everyone = mmap(NULL, sizeof *everyone, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_barrierattr_t shared;
     pthread_barrierattr_init(&shared);
     pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-    pthread_barrier_init(everyone, &shared, (unsigned)ranks);
+    pthread_barrier_init(&everyone->barrier, &shared, (unsigned)ranks);
     for (rank = 0; rank < ranks; rank++) {
         if (fork() == 0) {
-            train(everyone);
+            train();
             return 0;
         }
     }

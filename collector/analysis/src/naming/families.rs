@@ -99,7 +99,7 @@ impl Families {
 }
 
 /// Writes `text` with `#` for each number, and returns whether it has any.
-fn write_pattern(text: &str, pattern: &mut String) -> bool {
+pub(super) fn write_pattern(text: &str, pattern: &mut String) -> bool {
     pattern.clear();
     let (bytes, mut copied) = (text.as_bytes(), 0);
     while let Some(digit) = bytes[copied..].iter().position(u8::is_ascii_digit).map(|at| copied + at) {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use mstx_analysis::StepRule;
 use mstx_export::{Export, FORMATS, Format, Table};
 
 use crate::reading::{ReadingArgs, print_notes};
@@ -23,6 +24,9 @@ pub struct Args {
     /// For msprof: write only the databases
     #[arg(long)]
     database_only: bool,
+    /// For html: the range or mark that is a step [default: the frameworks' names]
+    #[arg(long, value_name = "NAME")]
+    step: Option<String>,
     #[command(flatten)]
     reading: ReadingArgs,
 }
@@ -40,10 +44,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let format =
         Format::named(&args.format).with_context(|| format!("no format is called {}", args.format))?;
     ensure!(!args.database_only || format.name == "msprof", "--database-only needs --format msprof");
+    ensure!(args.step.is_none() || format.name == "html", "--step needs --format html");
     let reading = args.reading.open()?;
-    let selection = &args.reading.selection(&reading.job);
-    let export =
-        Export { walk: reading.walk(), table: args.table, is_database_only: args.database_only, selection };
+    let selection =
+        &args.reading.selection(&reading.job, args.step.iter().map(|name| format!("--step={name}")));
+    let step_rule = &args.step.map(StepRule::named).unwrap_or_default();
+    let export = Export {
+        walk: reading.walk(),
+        table: args.table,
+        is_database_only: args.database_only,
+        selection,
+        step_rule,
+    };
     if let Some(written) = format.write(&export, &args.output, &args.reading.paths)? {
         reading.warn(&written.outcome);
         let has_regions = || mstx_analysis::memory::regions(&export.walk, |_| Err(())).is_err();

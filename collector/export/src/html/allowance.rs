@@ -17,8 +17,8 @@ impl Allowance {
     pub const RANGES: Self = Self(1500 * KB);
     pub const MARKS: Self = Self(200 * KB);
     pub const FLAME: Self = Self(1000 * KB);
-    pub const STEPS: Self = Self(500 * KB);
-    pub const HEAT: Self = Self(1200 * KB);
+    pub const STEPS: Self = Self(100 * KB);
+    pub const HEAT: Self = Self(1600 * KB);
     pub const POOLS: Self = Self(300 * KB);
     /// Each of the five plain tables.
     pub const TABLE: Self = Self(200 * KB);

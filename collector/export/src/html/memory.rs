@@ -61,7 +61,7 @@ pub(super) fn pack(job: &Job, report: &MemoryReport) -> Value {
         "pools": Allowance::POOLS.list(pools),
         "findings": Allowance::TABLE.list(report.findings.iter().map(pack_finding)),
         "leaked_bytes": leaks.iter().fold(0, |bytes, leak| leak.total_bytes.saturating_add(bytes)),
-        "largest_leak": leaks.iter().max_by_key(|leak| leak.total_bytes).map(|leak| pack_finding(leak)),
+        "largest_leak": leaks.iter().min_by_key(|leak| Reverse(leak.total_bytes)).map(|leak| pack_finding(leak)),
         "misuses": misuse.iter().map(|finding| finding.count).sum::<u64>(),
         "first_misuse": misuse.first().map(|finding| pack_finding(finding)),
         "unchecked_processes": report.unchecked.len(),

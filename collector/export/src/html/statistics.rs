@@ -39,8 +39,7 @@ pub(super) fn pack(job: &Job, summary: &Summary, groups: &[Group]) -> Value {
     json!({
         "ranges": {"omitted": summary.ranges().len() - rows.len(), "rows": rows},
         "marks": Allowance::MARKS.list(summary.marks().map(pack_mark)),
-        "groups": groups.len(),
-        "largest_group": groups.first().map(|group| json!({"name": shorten(&group.name), "names": group.names})),
+        "largest_group": groups.first().map(|group| shorten(&group.name)),
         "self_ns": summary.ranges().fold(0, |sum, row| row.self_ns.saturating_add(sum)),
         "busiest": summary.ranges().max_by_key(|row| row.self_ns).map(|row| pack_range(job, &row)),
     })

@@ -26,6 +26,18 @@ export function button(label, title, onclick) {
   return element("button", { type: "button", title, "aria-label": title, onclick }, label);
 }
 
+/** Buttons of which one is pressed, for pairs of a label and a value. `show` gets the first value at once. */
+export function tabs(choices, show) {
+  const buttons = choices.map(([label, value], at) =>
+    button(label, label, () => {
+      buttons.forEach((each, other) => each.setAttribute("aria-pressed", other === at));
+      show(value);
+    }),
+  );
+  buttons[0].click();
+  return element("div.joined", buttons);
+}
+
 export function searchBox(placeholder, oninput) {
   const input = element("input", { type: "search", placeholder, "aria-label": placeholder, spellcheck: false });
   input.addEventListener("input", () => oninput(input.value.toLowerCase()));

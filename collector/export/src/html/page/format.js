@@ -1,6 +1,6 @@
 // Numbers as people read them.
 
-const TIME_UNITS = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
 const SIZE_UNITS = [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]];
 const GROUPED = new Intl.NumberFormat("en-US");
 
@@ -11,7 +11,13 @@ function scaled(value, units, smallest) {
   return `${number.toFixed(number < 9.995 ? 2 : number < 99.95 ? 1 : 0)} ${unit[1]}`;
 }
 
-export const formatDuration = (ns) => scaled(ns, TIME_UNITS, "ns");
+export function formatDuration(ns) {
+  const seconds = Math.round(ns / 1e9);
+  if (seconds < 600) return scaled(ns, TIME_UNITS, "ns");
+  const [count, large, small] = seconds < 3600 ? [seconds, "m", "s"] : [Math.floor(seconds / 60), "h", "m"];
+  return `${Math.floor(count / 60)}${large} ${String(count % 60).padStart(2, "0")}${small}`;
+}
+
 export const formatBytes = (bytes) => scaled(bytes, SIZE_UNITS, "B");
 export const formatCount = (count) => GROUPED.format(count);
 
@@ -26,7 +32,7 @@ export function plural(count, one, many = `${one}s`) {
 
 /** A time since the job's start, with the digits that tell it from one `resolution` away. */
 export function formatInstant(ns, resolution, largest = ns) {
-  const [size, unit] = TIME_UNITS.slice(2).find(([each]) => largest >= each) ?? [1, "ns"];
+  const [size, unit] = TIME_UNITS.find(([each]) => largest >= each) ?? [1, "ns"];
   const digits = Math.max(0, Math.ceil(Math.log10(size / Math.max(resolution, 1)) - 1e-9));
   return `${(ns / size).toFixed(digits)} ${unit}`;
 }
@@ -36,6 +42,7 @@ export function formatQuantity(value, unit) {
   return formatBytes(value) + (unit === "bytes_per_second" ? "/s" : "");
 }
 
+export const capitalise = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const formatName = (name) => (name === "" ? "(empty)" : name);
 
 export function formatProcess({ rank, pid }) {

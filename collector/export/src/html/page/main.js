@@ -7,7 +7,9 @@ import { flameSection } from "./sections/flame.js";
 import { memorySection } from "./sections/memory.js";
 import { notesSection } from "./sections/notes.js";
 import { openSection } from "./sections/open.js";
+import { ranksSection } from "./sections/ranks.js";
 import { statisticsSection } from "./sections/statistics.js";
+import { stepsSection } from "./sections/steps.js";
 import { timelineSection } from "./sections/timeline.js";
 import { followSystemTheme, toggleTheme } from "./theme.js";
 import { Timeline } from "./timeline/timeline.js";
@@ -30,7 +32,7 @@ function showReport(data) {
   followSystemTheme();
   document.title = `${data.job.title} · mstx`;
   const timeline = new Timeline(data.timeline);
-  const builders = [timelineSection, statisticsSection, flameSection, memorySection, openSection, notesSection];
+  const builders = [timelineSection, statisticsSection, flameSection, stepsSection, ranksSection, memorySection, openSection, notesSection];
   const sections = builders.map((build) => build(data, timeline)).filter(Boolean);
   const links = sections.map(({ id, dataset }) => element("a", { href: `#${id}` }, dataset.title));
   const theme = button("Theme", "Switch between light and dark", toggleTheme);

@@ -60,10 +60,20 @@ export class Surface {
     this.context.strokeRect(x, y, width, height);
   }
 
+  #setFont(size, weight) {
+    this.context.font = `${weight} ${size}px ${ink.font}`;
+  }
+
+  measure(text, size) {
+    this.#setFont(size, 400);
+    return this.context.measureText(text).width;
+  }
+
   /** Writes one line, cut to `room` pixels, and returns its width. */
   write(text, x, y, { colour = ink.muted, room = Infinity, align = "left", size = 11, weight = 400 } = {}) {
     const { context } = this;
-    Object.assign(context, { font: `${weight} ${size}px ${ink.font}`, fillStyle: colour, textAlign: align });
+    this.#setFont(size, weight);
+    Object.assign(context, { fillStyle: colour, textAlign: align });
     let shown = text;
     let { width } = context.measureText(shown);
     for (let length = text.length; width > room; ) {

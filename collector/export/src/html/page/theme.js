@@ -2,9 +2,10 @@
 
 import { element } from "./dom.js";
 
-const INKS = ["card", "band", "text", "muted", "line", "grid", "accent", "danger", "warning", "on-bar", "font"];
+const INKS = ["card", "band", "text", "muted", "line", "grid", "accent", "danger", "warning", "on-bar", "nameless", "font"];
 const HUES = 24;
 const SHADES = 2;
+export const NO_COLOUR = HUES * SHADES;
 /** Chosen so that the usual phases of a training step get hues far apart. */
 const COLOUR_SEED = 279649;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -25,6 +26,7 @@ function applyTheme(isDark) {
     const chroma = index < HUES ? 0.105 : 0.075;
     return isPerceptual ? `oklch(${lightness}% ${chroma} ${hue})` : `hsl(${hue}, 55%, ${lightness - 8}%)`;
   });
+  ink.palette[NO_COLOUR] = ink.nameless;
   ink.palette.forEach((colour, index) => root.style.setProperty(`--name-${index}`, colour));
   for (const listener of themeListeners) listener();
 }

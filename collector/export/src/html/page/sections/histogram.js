@@ -25,6 +25,12 @@ function paintHistogram(surface, row) {
   surface.box(ink.line, 0, bottom, surface.width, 1);
   surface.write(formatDuration(row.min_ns), 0, bottom + 12);
   surface.write(formatDuration(row.max_ns), surface.width, bottom + 12, { align: "right" });
+  if (bins.length > 4) {
+    // The scale is logarithmic, which two labels would not show.
+    const middle = bins.length >> 1;
+    surface.box(ink.line, middle * width, bottom, 1, 4);
+    surface.write(formatDuration(bins[middle][0]), middle * width, bottom + 12, { align: "center" });
+  }
   let taken = -Infinity;
   for (const label of ["p50", "p99"]) {
     const x = Math.min(Math.round(placeInBins(bins, row[`${label}_ns`]) * surface.width), surface.width - 1);

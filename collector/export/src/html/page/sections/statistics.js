@@ -1,6 +1,6 @@
 // The table of names, with the chosen one's histogram beside it.
 
-import { button, element, facts, footnote, searchBox, section } from "../dom.js";
+import { button, element, facts, footnote, searchBox, section, tabs } from "../dom.js";
 import { formatCount, formatDuration, formatInstant, formatName, formatShare, plural } from "../format.js";
 import { Table, nameColumn, numberColumn, textColumn } from "../table.js";
 import { swatch } from "../theme.js";
@@ -30,7 +30,7 @@ function rangesView({ ranges, self_ns: allSelfTime }, timeline) {
   const describe = () => {
     const times = ["min", "mean", "p50", "p95", "p99", "max"].map((key) => [key, formatDuration(chosen[`${key}_ns`])]);
     const { start_ns: start } = chosen.slowest;
-    const others = [["self time", formatShare(chosen.self_ns, allSelfTime)], ["slowest at", formatInstant(start, start / 1000)]];
+    const others = [["self", formatShare(chosen.self_ns, allSelfTime)], ["max at", formatInstant(start, start / 1000)]];
     heading.replaceChildren(swatch(chosen.name), formatName(chosen.name));
     figures.replaceChildren(facts([...times, ...others]));
     chart.repaint();
@@ -53,25 +53,19 @@ function marksView({ marks }) {
 }
 
 export function statisticsSection({ statistics }, timeline) {
-  const { ranges, marks, groups, largest_group: largest } = statistics;
+  const { ranges, marks, largest_group: group } = statistics;
   const views = [ranges.rows.length && rangesView(statistics, timeline), marks.rows.length && marksView(statistics)].filter(Boolean);
   if (views.length === 0) return null;
   const show = (shown) => {
-    for (const view of views) {
-      view.node.hidden = view !== shown;
-      view.tab.setAttribute("aria-pressed", view === shown);
-    }
+    for (const view of views) view.node.hidden = view !== shown;
   };
-  for (const view of views) view.tab = button(view.label, view.label, () => show(view));
-  show(views[0]);
   const filter = searchBox("Filter names", (text) => {
     for (const { table } of views) table.filter((row) => row.name.toLowerCase().includes(text));
   });
-  const tools = [filter, views.length > 1 && element("div.joined", views.map((view) => view.tab))];
+  const tools = [filter, views.length > 1 && tabs(views.map((view) => [view.label, view]), show)];
   const lead = ranges.rows.length > 0 && "Choose a row to see its durations, and to move the timeline to its slowest.";
   const note = footnote(
-    largest && `Names that differ only in numbers share a row: ${formatCount(largest.names)} are “${largest.name}”.`,
-    groups > 1 && `There are ${formatCount(groups)} such rows.`,
+    group && `Nearly unique names that differ only in numbers share a row, such as “${group}”.`,
     ranges.omitted > 0 && `Left out: the ${plural(ranges.omitted, "name")} with the least time.`,
     marks.omitted > 0 && `Left out: the ${plural(marks.omitted, "rarest mark")}.`,
     ranges.omitted + marks.omitted > 0 && "mstx report --format json has them all.",

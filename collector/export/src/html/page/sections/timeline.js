@@ -34,10 +34,16 @@ function detailCommand({ view }, { selection }) {
   return `mstx export ${selection} ${span} --format html --output detail.html`;
 }
 
+function detailAdvice({ model, view }, { max_bars: most }) {
+  const events = model.eventsIn(view);
+  if (events <= most) return "For full detail of the span in view:";
+  return `Zoom from ${formatCount(events)} events to ${formatCount(most)}, and this gives them all:`;
+}
+
 function omissions(timeline, data) {
-  const { tracks } = timeline.model;
+  const { tracks, rows } = timeline.model;
   const cell = Math.max(0, ...tracks.map((track) => track.cell_ns));
-  const isCrowded = tracks.some((track) => track.rows.some((row) => row.kind === "crowd"));
+  const isCrowded = rows.some((row) => row.kind === "crowd");
   return [
     cell > 0 &&
       `Ranges of ${formatDuration(cell)} or more, and each name's slowest, are exact. Shorter ones may be merged ` +
@@ -53,8 +59,9 @@ function omissions(timeline, data) {
 
 function detailNote(timeline, data) {
   const sentences = omissions(timeline, data);
-  const code = element("code");
+  const [label, code, isWhole] = [element("span"), element("code"), sentences.length === 0];
   const update = () => {
+    label.textContent = isWhole ? "Every event is drawn. To export the span in view:" : detailAdvice(timeline, data);
     code.textContent = detailCommand(timeline, data);
   };
   timeline.addEventListener("view", update);
@@ -64,8 +71,6 @@ function detailNote(timeline, data) {
     // Where the clipboard is refused, the selection is still there to copy.
     navigator.clipboard?.writeText(code.textContent).catch(() => {});
   });
-  const isWhole = sentences.length === 0;
-  const label = element("span", isWhole ? "Every event is drawn. To export the span in view:" : "For full detail of the span in view:");
   return element("div.footnote", !isWhole && element("p", sentences.join(" ")), element("div.command", label, code, copy));
 }
 

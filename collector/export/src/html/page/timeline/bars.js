@@ -7,7 +7,7 @@ import { SHAPE, firstBarFrom } from "./model.js";
 const DIMMED = 0.14;
 /** Narrower bars are blended into columns. */
 const SLIVER_PX = 1.5;
-const LEAST_LABEL_PX = 26;
+const LEAST_LABEL_PX = 22;
 const FRAY_PX = 36;
 
 /** Gathers the slivers of one pixel column, and draws them in the colour of the widest. */
@@ -63,7 +63,7 @@ function paintExact(surface, { view, model }, row, at, [left, right, top, height
   // Of numbered names that do not fit, the number tells more than the first letters.
   const label = (width < 7 * name.length && width < 70 && name.match(/\d+$/)?.[0]) || name;
   const [colour, middle] = [isLit ? ink["on-bar"] : ink.muted, top + height / 2 + 0.5];
-  const used = surface.write(label, left + 4, middle, { colour, room: width - 8 });
+  const used = surface.write(label, left + 4, middle, { colour, room: width - 7 });
   if (width - used > 110) {
     surface.context.globalAlpha = 0.65;
     const length = isUnfinished ? "unfinished" : formatDuration(row.end[at] - row.start[at]);

@@ -2,18 +2,23 @@
 
 import { bisect } from "../bisect.js";
 import { formatName, formatProcess } from "../format.js";
-import { colourIndex } from "../theme.js";
+import { NO_COLOUR, colourIndex } from "../theme.js";
 
 export const SHAPE = { nested: 0, crossing: 1, foreign: 2, unfinished: 3, mark: 4 };
 const NUMBERS_PER_BAR = 5;
-const HEIGHTS = { group: 26, marks: 14, row: 20, counter: 44, constant: 24, space: 6 };
+/** The title of bars whose own did not fit the file. */
+const NAMELESS = 0;
+const HEIGHTS = { group: 26, marks: 14, row: 20, counter: 48, constant: 24, space: 6 };
 /** With more processes than this, most start folded, so that they can be compared. */
 const MOST_UNFOLDED = 3;
 
-/** `detail` is the shape of a single event, or how busy a merged bar is, in percent. */
+/**
+ * Of each bar, `reach` is the latest end so far, `before` the events in earlier bars, and `detail` the shape of a
+ * single event or how busy a merged bar is, in percent.
+ */
 function unpackRow({ kind, bars }, track) {
   const length = bars.length / NUMBERS_PER_BAR;
-  const row = { kind, track, length, start: [], end: [], reach: [], title: [], count: [], detail: [] };
+  const row = { kind, track, length, start: [], end: [], reach: [], before: [0], title: [], count: [], detail: [] };
   for (let at = 0, start = 0, reach = 0; at < bars.length; at += NUMBERS_PER_BAR) {
     start += bars[at];
     reach = Math.max(reach, start + bars[at + 1]);
@@ -22,6 +27,7 @@ function unpackRow({ kind, bars }, track) {
     row.reach.push(reach);
     row.title.push(bars[at + 2]);
     row.count.push(bars[at + 3]);
+    row.before.push(row.before.at(-1) + bars[at + 3]);
     row.detail.push(bars[at + 4]);
   }
   return row;
@@ -42,7 +48,7 @@ function previewRow(tracks, colours) {
 export class TimelineModel {
   constructor({ titles, processes, counters }) {
     this.titles = titles.map(([domain, name]) => ({ domain, name: formatName(name) }));
-    this.colours = titles.map(([, name]) => colourIndex(name));
+    this.colours = titles.map(([, name], at) => (at === NAMELESS ? NO_COLOUR : colourIndex(name)));
     const hasManyHosts = processes.some(({ host }) => host !== processes[0].host);
     this.groups = processes.map((process, index) => {
       const group = { ...process, label: formatProcess(process), aside: hasManyHosts ? process.host : "" };
@@ -59,6 +65,7 @@ export class TimelineModel {
     const isOpen = processes.length <= MOST_UNFOLDED;
     if (ofHosts.length > 0) this.groups.push({ label: "Host", tracks: [], gaps: [], counters: ofHosts, isOpen });
     this.tracks = this.groups.flatMap((group) => group.tracks);
+    this.rows = this.tracks.flatMap((track) => track.rows);
     this.layOut();
   }
 
@@ -99,11 +106,17 @@ export class TimelineModel {
     return null;
   }
 
+  /** The events of the bars that reach into a span. */
+  eventsIn({ from, to }) {
+    const inRow = (row) => row.before[bisect(row.length, (at) => row.start[at] > to)] - row.before[firstBarFrom(row, from)];
+    return this.rows.reduce((sum, row) => sum + inRow(row), 0);
+  }
+
   /** Which titles hold `text`, and their bars in order of time. */
   search(text) {
     const matches = this.titles.map(({ name }) => name.toLowerCase().includes(text));
     const bars = [];
-    for (const row of this.tracks.flatMap((track) => track.rows)) {
+    for (const row of this.rows) {
       for (let at = 0; at < row.length; at++) if (matches[row.title[at]]) bars.push({ row, at });
     }
     return { matches, bars: bars.sort((one, other) => one.row.start[one.at] - other.row.start[other.at]) };

@@ -8,6 +8,7 @@ import { paintCounter } from "./counter.js";
 
 const MARGIN = 14;
 const INDENT = 30;
+const LABEL_LEADING = 14;
 const ROW_LABELS = { side: "overlapping", crowd: "more, merged", pins: "slowest of those" };
 
 function paintHeading(surface, { view }, { group, height }, top) {
@@ -53,14 +54,25 @@ function paintGaps(surface, { view }, { group, height, isHeading }, top) {
   }
 }
 
+/** One line, or two. The last words say what is counted, so it is the first line that may be cut. */
+function wrapLabel(surface, text, room) {
+  const words = text.split(" ");
+  const cut = words.findIndex((_, at) => surface.measure(words.slice(at).join(" "), 12) <= room);
+  return cut > 0 ? [words.slice(0, cut).join(" "), words.slice(cut).join(" ")] : [text];
+}
+
 function paintCounterLine(surface, { view }, { counter, height }, top) {
   const [, name, remark] = counter.name.match(/^(.*?)(?: \(([^()]*)\))?$/s);
   const [peak, room] = [formatQuantity(counter.peak, counter.unit), view.left - INDENT - 8];
-  surface.write(name, INDENT, top + Math.min(15, height / 2), { colour: ink.text, size: 12, room });
+  const style = { colour: ink.text, size: 12, room };
   if (counter.values.length > 1) {
-    surface.write([`peak ${peak}`, remark].filter(Boolean).join(" · "), INDENT, top + 30, { room });
+    const lines = wrapLabel(surface, name, room);
+    const y = (at) => top + height / 2 + LABEL_LEADING * (at - lines.length / 2);
+    lines.forEach((line, at) => surface.write(line, INDENT, y(at), style));
+    surface.write([`peak ${peak}`, remark].filter(Boolean).join(" · "), INDENT, y(lines.length), { room });
     paintCounter(surface, view, counter, { top: top + 6, height: height - 7 });
   } else {
+    surface.write(name, INDENT, top + height / 2, style);
     surface.write([`constant at ${peak}`, remark].filter(Boolean).join(" · "), view.left + 4, top + height / 2);
   }
 }
