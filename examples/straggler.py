@@ -15,7 +15,7 @@ def with_duckdb(dataset: str) -> list[Any]:
     import duckdb
 
     duckdb.read_parquet(f"{dataset}/*/*/*.parquet", hive_partitioning=True).create_view("events")
-    return list(duckdb.sql(QUERY).fetchall())
+    return list(duckdb.execute(QUERY).fetchall())
 
 
 def with_spark(dataset: str) -> list[Any]:
