@@ -24,6 +24,17 @@ pub(super) struct Past {
     pub least_size: u64,
 }
 
+impl Past {
+    /// Whether it was ended by a free of its address that is timed no later than its registration, on another
+    /// thread. That free may have been meant for an earlier region, which leaves this one's handle good.
+    pub fn may_be_mismatched(&self) -> bool {
+        let (registered, freed) = (&self.region.site, &self.freed);
+        matches!(self.way, Some(RegionKey::Address(_)))
+            && freed.thread != registered.thread
+            && freed.time <= registered.time
+    }
+}
+
 /// A domain, whether the value is a handle, and the value.
 type Key = (usize, bool, u64);
 

@@ -61,8 +61,8 @@ struct Domain {
     pool_of_device: HashMap<u32, usize>,
     /// The live heaps by handle.
     heaps: HashMap<u64, HeapPlace>,
-    /// The handle and end of each heap that was unregistered a moment ago.
-    just_ended: VecDeque<(u64, Site)>,
+    /// The handle, place and end of each heap that was unregistered a moment ago.
+    just_ended: VecDeque<(u64, HeapPlace, Site)>,
     /// The heap, pool and slot of each region that cannot be found by its heap's addresses.
     strays: BTreeSet<(u64, usize, u32)>,
     /// When a heap was last unregistered whose registration fell in a gap.

@@ -63,9 +63,13 @@ impl Sequencer {
             (0..self.queues.len()).min_by_key(|&queue| self.queues[queue].first().site.time)
             && now.since(self.queues[oldest].first().site.time) > MAX_SKEW_NS
         {
-            if !(0..self.queues.len()).any(|queue| self.untangle(queue, ledger)) {
-                let culprit = self.culprit(oldest, ledger);
-                self.advance(culprit, Patience::Exhausted, ledger);
+            // A harmless call may be all that holds the others up, and untangling them is guesswork.
+            let is_harmless = ledger.races_with_heap_end(self.queues[oldest].first());
+            if is_harmless || !(0..self.queues.len()).any(|queue| self.untangle(queue, ledger)) {
+                let culprit = if is_harmless { oldest } else { self.culprit(oldest, ledger) };
+                if !self.hand_over(culprit) {
+                    self.advance(culprit, Patience::Exhausted, ledger);
+                }
             }
             self.retry(ledger);
         }
@@ -86,6 +90,23 @@ impl Sequencer {
             .operations
             .insert(at + 1, Operation { domain, event: MemoryEvent::Free { region }, site: thief });
         self.queues[queue].operations.pop_front();
+        self.queues.retain(|queue| !queue.operations.is_empty());
+        true
+    }
+
+    /// Where queues wait in a circle, moves a free behind the registration that it waits for. Forcing it ahead
+    /// would raise a false error.
+    fn hand_over(&mut self, queue: usize) -> bool {
+        let waiting = self.queues[queue].first();
+        let is_awaited =
+            |event| matches!(waiting.event, MemoryEvent::Free { .. }) && registers_for(event, waiting.event);
+        let place = |other| Some((other, self.events_until(other, waiting.site.time).position(is_awaited)?));
+        let Some((other, at)) = (0..self.queues.len()).filter(|&other| other != queue).find_map(place) else {
+            return false;
+        };
+        if let Some(operation) = self.queues[queue].operations.pop_front() {
+            self.queues[other].operations.insert(at + 1, operation);
+        }
         self.queues.retain(|queue| !queue.operations.is_empty());
         true
     }

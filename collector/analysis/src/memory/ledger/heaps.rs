@@ -23,10 +23,10 @@ impl Domain {
         region.heap == 0 && region.site.time <= self.unplaced_heap_end
     }
 
-    /// The end of the region's heap, if that could really have come after the region was registered.
-    pub(super) fn racing_end(&self, region: &LiveRegion) -> Option<&Site> {
-        let (_, end) = self.just_ended.iter().find(|(handle, _)| *handle == region.heap)?;
-        may_precede(&region.site, end).then_some(end)
+    /// The place and end of the region's heap, if the end could really have come after the region was registered.
+    pub(super) fn racing_end(&self, region: &LiveRegion) -> Option<(&HeapPlace, &Site)> {
+        let (_, place, end) = self.just_ended.iter().find(|(handle, ..)| *handle == region.heap)?;
+        may_precede(&region.site, end).then_some((place, end))
     }
 }
 
@@ -63,10 +63,11 @@ impl Ledger<'_> {
     /// Returns false if the operation should wait.
     pub(super) fn end_heap(&mut self, operation: &Operation, handle: u64, can_wait: bool) -> bool {
         let Operation { domain, ref site, .. } = *operation;
-        if self.release(domain, handle, Fate::Released(site)) {
+        if let Some(place) = self.release(domain, handle, Fate::Released(site)) {
             let just_ended = &mut self.domains[domain].just_ended;
-            while just_ended.pop_front_if(|(_, end)| site.time.since(end.time) > 2 * MAX_SKEW_NS).is_some() {}
-            just_ended.push_back((handle, site.clone()));
+            while just_ended.pop_front_if(|(.., end)| site.time.since(end.time) > 2 * MAX_SKEW_NS).is_some() {
+            }
+            just_ended.push_back((handle, place, site.clone()));
         } else if can_wait {
             return false;
         } else if self.blind_spots.before(site.time) {
@@ -80,12 +81,12 @@ impl Ledger<'_> {
         true
     }
 
-    /// Returns whether the heap was live.
-    fn release(&mut self, index: usize, handle: u64, fate: Fate<'_>) -> bool {
+    /// Returns where the heap was, if it was live.
+    fn release(&mut self, index: usize, handle: u64, fate: Fate<'_>) -> Option<HeapPlace> {
         let domain = &mut self.domains[index];
-        let Some(place) = domain.heaps.remove(&handle) else { return false };
+        let place = domain.heaps.remove(&handle)?;
         let pool = &mut domain.pools[place.pool];
-        let Some(heap) = pool.take_heap((place.address, handle), self.now) else { return false };
+        let heap = pool.take_heap((place.address, handle), self.now)?;
         // A region that names no heap belongs to the one around it, unless it is the memory under that heap.
         let is_adopted = |region: &LiveRegion| {
             region.heap == 0
@@ -99,7 +100,7 @@ impl Ledger<'_> {
         let members: Vec<_> = pool.live.within(place.address, place.end).filter(is_member).collect();
         members.into_iter().for_each(|slot| self.retire(index, place.pool, slot, fate));
         self.release_strays(index, handle, fate);
-        true
+        Some(place)
     }
 
     fn release_strays(&mut self, domain: usize, handle: u64, fate: Fate<'_>) {

@@ -25,6 +25,15 @@ impl Ledger<'_> {
         is_taken.then_some((past.region.address, past.freed))
     }
 
+    /// Whether a call names a region that another thread has just released with its heap.
+    pub fn races_with_heap_end(&mut self, operation: &Operation) -> bool {
+        let (MemoryEvent::Free { region } | MemoryEvent::Permit { region, .. }) = operation.event else {
+            return false;
+        };
+        let past = self.history.past(operation.domain, region);
+        past.is_some_and(|past| past.way.is_none() && may_precede(&operation.site, &past.freed))
+    }
+
     /// When threads race to reuse an address, a free by address may have been matched with the wrong one of two
     /// regions. The handle of that one then stands for the other.
     #[cold]

@@ -96,7 +96,7 @@ impl Ledger<'_> {
         }
         let other = other.filter(|&other| self.surely_overlap(index, pool, region, other));
         let domain = &self.domains[index];
-        let heap = domain.heaps.get(&region.heap);
+        let heap = domain.heaps.get(&region.heap).or_else(|| Some(domain.racing_end(region)?.0));
         region.is_irregular |= collision.is_some();
         let is_outside = heap.is_some_and(|heap| !heap.holds(pool, region));
         region.is_stray = is_outside || is_heap_unknown;
@@ -141,7 +141,8 @@ impl Ledger<'_> {
 
     fn add_checked(&mut self, index: usize, pool: usize, region: LiveRegion) {
         let domain = &mut self.domains[index];
-        let (heap, is_stray, heap_end) = (region.heap, region.is_stray, domain.racing_end(&region).cloned());
+        let (heap, is_stray) = (region.heap, region.is_stray);
+        let heap_end = domain.racing_end(&region).map(|(_, end)| end.clone());
         let slot = domain.pools[pool].add_region(region, self.now);
         if is_stray {
             domain.strays.insert((heap, pool, slot));
@@ -205,6 +206,9 @@ impl Ledger<'_> {
         let is_reordered = |freed: &Site| site.time <= freed.time && self.last_pools.len() > 1;
         let may_be_first = |freed| may_precede(site, freed) || is_reordered(freed);
         if past.is_some_and(|past| (past.way.is_none() || !is_free) && may_be_first(&past.freed)) {
+            return true;
+        }
+        if past.is_some_and(|past| past.may_be_mismatched() && matches!(key, RegionKey::Handle(_))) {
             return true;
         }
         let is_excused = match past {
