@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from faults import in_ways, names, printed, program, scaled, totals
-from harness import RUNNER
+from harness import COLLECTOR, RUNNER, Recording, run_program
 
 # The program itself and its libraries, the recorder's 8 MiB, and 512 KiB for a thread or two.
 BOUNDED_KIB = 12 * 1024
@@ -92,3 +92,14 @@ def test_ranges_end_on_another_thread_after_theirs_has_gone(recorder):
     assert counts == {"processes": 1, "threads": 2, "ranges": count, "unmatched_ends": 2000}
     [row] = report["ranges"]
     assert (row["name"], row["self_ns"]) == ("handed over", row["total_ns"])
+
+
+def test_the_files_of_sessions_that_are_over_are_unmapped(tmp_path):
+    count = scaled(200)
+    result = run_program(program("sessions.c"), tmp_path, count, tool=COLLECTOR)
+    # What stays is the collector's own record of each session, and the place that its files had.
+    check_footprint(Recording(tmp_path, result), mappings=100 + 3 * count)
+    for session in (0, count // 2, count - 1):
+        report = Recording(tmp_path / str(session)).report()
+        assert [(row["name"], row["count"]) for row in report["marks"]] == [(f"session {session}", 5000)]
+        assert not {note["kind"] for note in report["notes"]} & {"damaged_file", "dropped_events"}

@@ -71,10 +71,16 @@ impl Process {
 
     /// This process's part in the current session, if there is one.
     pub fn trace(&self) -> Option<&'static Trace> {
-        let (session, known) = (runtime::session()?, self.trace.load(Acquire));
+        let (session, known) = (runtime::session()?, self.last_trace());
+        let place = known.map_or(null_mut(), |known| ptr::from_ref(known).cast_mut());
+        let trace = known.filter(|trace| ptr::eq(trace.session, session));
+        trace.or_else(|| publish(&self.trace, place, Trace::new(session)))
+    }
+
+    /// Its part in the latest session, which may be over.
+    pub fn last_trace(&self) -> Option<&'static Trace> {
         // SAFETY: it is published whole, and never freed.
-        let trace = unsafe { known.as_ref() }.filter(|trace| ptr::eq(trace.session, session));
-        trace.or_else(|| publish(&self.trace, known, Trace::new(session)))
+        unsafe { self.trace.load(Acquire).as_ref() }
     }
 
     pub fn uses_counter(&self) -> bool {

@@ -121,13 +121,28 @@ pub fn begin_late(folder: &Path) -> io::Result<()> {
     let session = Box::leak(Box::new(Session::join(folder, &runtime.settings)?));
     session.control().start_schedule(&runtime.settings);
     session.control().counts().attached.add(1);
-    // Threads write to an earlier session's blocks until their lines expire.
-    std::thread::sleep(Duration::from_nanos(2 * clock::MAX_SPAN_NS));
+    put_away_last_session(runtime);
     if !enter(session) {
         return Err(busy());
     }
     Process::current().and_then(Process::trace);
     Ok(())
+}
+
+/// Unmaps the files of the session before, so that thousands of them do not use up the process's mappings.
+fn put_away_last_session(runtime: &Runtime) {
+    let Some(process) = Process::existing() else { return };
+    // The first session is entered again by each client that attaches.
+    let ended = process.last_trace().filter(|last| {
+        !runtime.is_first(last.session) && session().is_none_or(|current| !ptr::eq(current, last.session))
+    });
+    let has_returned = process.threads.await_calls();
+    // Threads write to an earlier session's blocks until their lines expire.
+    std::thread::sleep(Duration::from_nanos(2 * clock::MAX_SPAN_NS));
+    if let Some(ended) = ended.filter(|_| has_returned && process.threads.await_calls()) {
+        // SAFETY: calls that drew a line in that session have returned, and so have those that used one.
+        unsafe { ended.let_go() };
+    }
 }
 
 pub fn leave() {
@@ -141,8 +156,11 @@ pub fn leave() {
 impl Runtime {
     /// Whether the program may have made calls that this session cannot hold, before a fork or before it began.
     pub fn has_unseen_past(&self, session: &Session) -> bool {
-        rustix::process::getpid() != self.first_pid
-            || self.first_session.as_ref().is_none_or(|first| !ptr::eq(first, session))
+        rustix::process::getpid() != self.first_pid || !self.is_first(session)
+    }
+
+    fn is_first(&self, session: &Session) -> bool {
+        self.first_session.as_ref().is_some_and(|first| ptr::eq(first, session))
     }
 }
 

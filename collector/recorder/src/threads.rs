@@ -30,6 +30,7 @@ const CACHED_THREADS: usize = 4096;
 const CHECKS_PER_JOIN: usize = 16;
 /// A call with a departed thread's address and id, but later than this, comes from a new thread.
 const MAX_DEPARTURE_NS: u64 = 1_000_000_000;
+const CALL_PATIENCE_NS: u64 = 20_000_000;
 /// In `Thread::tid`: the thread is known to be dead.
 const VACANT: i32 = -1;
 
@@ -160,6 +161,20 @@ impl Threads {
 
     fn all(&self) -> impl Iterator<Item = &'static Thread> {
         std::iter::successors(thread(self.first.load(Acquire)), |known| thread(known.next.load(Acquire)))
+    }
+
+    /// Waits until every call that is under way has returned. False if one takes too long.
+    pub fn await_calls(&self) -> bool {
+        let deadline = host::now().plus(CALL_PATIENCE_NS);
+        self.all().all(|other| {
+            while other.door.load(Acquire) == BUSY {
+                if host::now() >= deadline {
+                    return false;
+                }
+                std::thread::yield_now();
+            }
+            true
+        })
     }
 
     fn current(&self) -> Option<&'static Thread> {

@@ -75,6 +75,14 @@ impl Trace {
         Ok(file)
     }
 
+    /// # Safety
+    /// The process has left the session for good, and no thread is still inside a call that began in it.
+    pub unsafe fn let_go(&self) {
+        // SAFETY: payloads are borrowed only during a call.
+        self.file.get().inspect(|file| unsafe { file.let_go() });
+        self.session.control().let_go();
+    }
+
     pub fn number_thread(&self) -> u64 {
         self.next_thread.fetch_add(1, Relaxed)
     }

@@ -115,8 +115,8 @@ impl Writer {
     pub fn refresh_name(&mut self, time: Nanos) {
         self.next_name_check = time.plus(NAME_CHECK_NS);
         let (true, Some(trace), Some(slot)) = (self.owns_block, self.trace, &self.slot) else { return };
-        if slot.label().name != thread_name()
-            && crate::runtime::session().is_some_and(|now| ptr::eq(now, trace.session))
+        if crate::runtime::session().is_some_and(|now| ptr::eq(now, trace.session))
+            && slot.label().name != thread_name()
         {
             self.next_block(trace, time, 0, false);
         }

@@ -154,6 +154,11 @@ impl Control {
         is_sound.then_some((page.counts, wall_offset)).ok_or(io::ErrorKind::InvalidData.into())
     }
 
+    /// Leaves the file for good. What is written afterwards goes nowhere.
+    pub fn let_go(&self) {
+        disk::let_go(&self.0);
+    }
+
     fn page(&self) -> &Page {
         // SAFETY: the mapping is aligned and long enough, and all that changes in it is atomic.
         unsafe { &*self.0.as_ptr().cast() }

@@ -6,6 +6,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
+use memmap2::MmapRaw;
 use rustix::fs::{FallocateFlags, FlockOperation};
 use rustix::io::Errno;
 
@@ -49,6 +50,18 @@ pub(crate) fn explain_mapping(error: io::Error) -> io::Error {
             io::Error::new(ErrorKind::Unsupported, "its file system has no shared mappings")
         }
         _ => error,
+    }
+}
+
+/// Puts zeroed memory in the place of a file's mapping. That frees its pages and its lock, and yet a late
+/// access is harmless.
+pub(crate) fn let_go(map: &MmapRaw) {
+    let (protection, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED);
+    // SAFETY: the pages are the mapping's own, which starts on a page, and zeros are valid in all that we map.
+    unsafe {
+        let lead = map.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::mmap(map.as_mut_ptr().sub(lead).cast(), lead + map.len(), protection, flags, -1, 0);
     }
 }
 
