@@ -1,13 +1,18 @@
 //! Reads a session in every way, and checks what a visitor is promised of any input.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use mstx_analysis::{Filter, Job, Name, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_analysis::timeline::Timeline;
+use mstx_analysis::{
+    Filter, Job, Name, Naming, OpenRanges, Outcome, Progress, Range, Start, Summary, ThreadId, Timestamp,
+    Tree, Visitor, Walk, memory, notes, thread_rows,
+};
 
 #[derive(Default)]
 struct Audit {
     marks: u64,
-    starts: u64,
+    starts: Vec<Start>,
     ends: u64,
 }
 
@@ -22,7 +27,7 @@ impl Visitor for Audit {
     }
 
     fn start(&mut self, start: &Start, (): &()) -> Start {
-        self.starts += 1;
+        self.starts.push(*start);
         *start
     }
 
@@ -39,8 +44,40 @@ fn agree(walk: &Walk<'_>, (audits, outcome): (Vec<Audit>, Outcome)) -> u64 {
     let sum = |count: fn(&Audit) -> u64| audits.iter().map(count).sum::<u64>();
     let ranges = totals.ranges + totals.unfinished_ranges;
     assert_eq!(sum(|audit| audit.marks), totals.marks);
-    assert_eq!((sum(|audit| audit.starts), sum(|audit| audit.ends)), (ranges, ranges));
+    assert_eq!((sum(|audit| audit.starts.len() as u64), sum(|audit| audit.ends)), (ranges, ranges));
     totals.marks + ranges
+}
+
+/// Whether ids are as a recorder gives them: rising on each thread, and never repeated. With other ids the two
+/// passes may pair differently, so a range's placement can be wrong.
+fn has_possible_ids(job: &Job) -> bool {
+    let walk = Walk { job, filter: &Filter::default(), progress: &Progress::default() };
+    let mut audit = Audit::default();
+    walk.in_order(0..job.processes.len(), &mut audit);
+    audit.starts.sort_by_key(|start| start.thread);
+    let ids: HashSet<_> = audit.starts.iter().map(|start| start.id).collect();
+    ids.len() == audit.starts.len() && audit.starts.is_sorted_by_key(|start| (start.thread, start.id))
+}
+
+/// Every report must count what the walk did.
+fn report(walk: &Walk<'_>, events: u64) {
+    let (summary, _) = Summary::grouped(walk, &mut Naming::default());
+    let totals = summary.totals;
+    assert_eq!(totals.marks + totals.ranges + totals.unfinished_ranges, events);
+    assert_eq!(summary.marks().map(|row| row.count).sum::<u64>(), totals.marks);
+    assert_eq!(summary.ranges().map(|row| row.count).sum::<u64>(), totals.ranges);
+    assert_eq!(thread_rows(walk).0.iter().map(|row| row.ranges).sum::<u64>(), totals.ranges);
+    let open = OpenRanges::new(walk).rows().count() as u64;
+    let in_tree = Tree::new(walk, &Naming::default()).rows().map(|row| row.count).sum::<u64>();
+    if has_possible_ids(walk.job) {
+        assert_eq!((open, in_tree), (totals.unfinished_ranges, totals.ranges));
+    }
+
+    // These need only return.
+    Summary::new(walk, &Naming::new(Vec::new(), true));
+    Timeline::new(walk, &summary.outcome, &[]);
+    notes(walk, &summary.outcome);
+    memory::analyze(walk);
 }
 
 /// Panics on a broken promise. Returns the marks and ranges that were read.
@@ -49,7 +86,7 @@ pub fn audit(folder: &Path) -> u64 {
     let timed = Filter { from_ns: Some(20), to_ns: Some(400), min_duration_ns: 5, ..Filter::default() };
     let [_, events] = [timed, Filter::default()].map(|filter| {
         let walk = Walk { job: &job, filter: &filter, progress: &Progress::default() };
-        agree(&walk, walk.in_parallel(Audit::default));
+        report(&walk, agree(&walk, walk.in_parallel(Audit::default)));
         agree(&walk, walk.by_process(Audit::default))
     });
     events
