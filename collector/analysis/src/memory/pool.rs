@@ -141,7 +141,7 @@ impl PoolState {
         if heap.serial < self.peak.serial {
             self.peak.ended_heaps.push((key.0, heap.end));
         }
-        self.set_reserved(self.reserved.unwrap_or(0) - u128::from(heap.end - key.0), now);
+        self.set_reserved(self.reserved.unwrap_or(0).saturating_sub((heap.end - key.0).into()), now);
         Some(heap)
     }
 
