@@ -33,6 +33,7 @@ def test_each_child_has_its_own_exact_stream(recorder, how):
     }
 
 
+@in_ways("launcher", "keyless")
 def test_a_thousand_forks_among_busy_threads(recorder):
     children = scaled(1000)
     recording = recorder.run(program("forks.c"), "storm", children)

@@ -84,6 +84,7 @@ def test_ids_pass_32_bits(recorder):
     assert oldest["end_ns"] >= passing[-1]["end_ns"]
 
 
+@in_ways("launcher")
 def test_ranges_end_on_another_thread_after_theirs_has_gone(recorder):
     count = scaled(1_000_000)
     recording = run(recorder, "hand_over", count)
