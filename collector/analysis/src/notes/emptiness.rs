@@ -122,7 +122,7 @@ impl Inventory {
             let shown: Vec<_> = set.iter().take(LISTED).map(|text| quoted(text)).collect();
             match set.len() {
                 0 => format!("no {noun}"),
-                ..=LISTED => format!("{noun} {}", shown.join(", ")),
+                1..=LISTED => format!("{noun} {}", shown.join(", ")),
                 _ => format!("{noun} {} and more", shown.join(", ")),
             }
         };
