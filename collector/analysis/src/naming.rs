@@ -5,8 +5,8 @@ mod families;
 mod spans;
 
 use budget::Budget;
-pub(crate) use families::Families;
 pub use families::Group;
+pub(crate) use families::{Families, MIN_NAMES, write_pattern};
 use regex::Regex;
 use spans::{Edge, Spans};
 

@@ -16,6 +16,8 @@ static mstxRangeId ids[1 << 20];
 static mstxDomainHandle_t domain;
 static mstxMemHeapHandle_t heap;
 static aclrtStream stream;
+/* After `only N`, the lines are for the Nth child of `ranks`. */
+static unsigned child, is_skipping;
 static char verb[16], *text;
 
 int clock_gettime(clockid_t clock, struct timespec *time) {
@@ -33,12 +35,22 @@ static void *end(void *unused) {
 
 static void mark(const char *name) { domain ? mstxDomainMarkA(domain, name, stream) : mstxMarkA(name, stream); }
 
+/* A range that lasts `number`, on a thread of its own. */
+static void *work_beside(void *unused) {
+    mstxRangeId id = mstxRangeStartA(text, stream);
+    elapsed += number;
+    mstxRangeEnd(id);
+    elapsed -= number;
+    return unused;
+}
+
 /* Returns in each of `number` children, one after another. */
 static void fork_ranks(void) {
     for (unsigned rank = 0; rank < number; rank++) {
         char value[16];
         snprintf(value, sizeof value, "%u", rank);
         setenv("RANK", value, 1);
+        child = rank;
         if (fork() == 0) return;
         wait(NULL);
     }
@@ -48,6 +60,9 @@ static void fork_ranks(void) {
 static void call(void) {
     mstxMemVirtualRangeDesc_t range = {.ptr = (void *)number, .size = strtoull(text, NULL, 10)};
     mstxMemRegionRef_t ref = {.refType = MSTX_MEM_REGION_REF_TYPE_POINTER, .pointer = range.ptr};
+    if (is("only")) is_skipping = child != number;
+    if (is_skipping) return;
+    if (is("rank")) *text ? setenv("RANK", text, 1) : unsetenv("RANK");
     if (is("at")) elapsed = number;
     if (is("mark")) mark(text);
     if (is("start")) ids[number] = domain ? mstxDomainRangeStartA(domain, text, stream) : mstxRangeStartA(text, stream);
@@ -64,9 +79,9 @@ static void call(void) {
         mstxMemRegionsRegisterBatch_t batch = {.heap = heap, .regionCount = 1, .regionDescArray = &range};
         mstxMemRegionsRegister(domain, &batch);
     }
-    if (is("end_elsewhere")) {
+    if (is("end_elsewhere") || is("beside")) {
         pthread_t thread;
-        pthread_create(&thread, NULL, end, NULL);
+        pthread_create(&thread, NULL, is("beside") ? work_beside : end, NULL);
         pthread_join(thread, NULL);
     }
     for (unsigned long count = 0; is("unique") && count < number; count++, elapsed++) {

@@ -5,7 +5,7 @@ use crate::name_table::NameTable;
 use crate::wording::{list, plural, quoted};
 
 /// Fewer names than this read well as they are.
-const MIN_NAMES: u64 = 10;
+pub(crate) const MIN_NAMES: u64 = 10;
 /// A name that threads repeat no more often, as a retry would, stays in a family of otherwise unique names.
 const MAX_RETRIES: u32 = 2;
 /// A shorter run of hexadecimal digits may be a word.
@@ -99,7 +99,7 @@ impl Families {
 }
 
 /// Writes `text` with `#` for each number, and returns whether it has any.
-pub(super) fn write_pattern(text: &str, pattern: &mut String) -> bool {
+pub(crate) fn write_pattern(text: &str, pattern: &mut String) -> bool {
     pattern.clear();
     let (bytes, mut copied) = (text.as_bytes(), 0);
     while let Some(digit) = bytes[copied..].iter().position(u8::is_ascii_digit).map(|at| copied + at) {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::tally::Cell;
 use super::{Column, Rank};
+use crate::collective::is_collective;
 use crate::statistics::{deviation, median};
 use crate::wording::{count, duration, list, quoted};
 use crate::{StepRule, Timestamp};
@@ -14,6 +15,8 @@ const MIN_SHARE_OF_RUN: f64 = 0.01;
 const MIN_SHARE_OF_TYPICAL: f64 = 0.05;
 /// It must also stand out, by this many deviations, from the noise of a rank's sum and from the other ranks.
 const DEVIATIONS: f64 = 5.0;
+/// Fewer ranks say too little about how much ranks differ by chance.
+const MIN_CROWD: usize = 16;
 /// A loss that comes from a few stalls counts only from this share of the run.
 const MIN_SHARE_FOR_STALLS: f64 = 0.1;
 
@@ -39,6 +42,8 @@ struct Loss<'a> {
     column: &'a Column<'a>,
     cell: &'a Cell,
     excess_ns: u64,
+    /// It waits that much less, where otherwise it works that much more.
+    is_lateness: bool,
 }
 
 /// The median rank's time from its first range to its last.
@@ -63,8 +68,7 @@ fn losses<'a>(column: &'a Column<'a>, run_ns: u64) -> impl Iterator<Item = Loss<
     let typical = if column.is_wait { !median(times().map(|time| !time)) } else { median(times()) };
     let among_ranks = deviation(median(times().map(|time| time.abs_diff(typical))));
     let within_rank = median(column.cells.iter().map(Cell::noise_ns)) as f64;
-    // Waiting takes up the noise of every rank's work, so a late rank is judged by the floor alone.
-    let noise = if column.is_wait { within_rank } else { among_ranks.max(within_rank) };
+    let noise = if column.cells.len() < MIN_CROWD { within_rank } else { among_ranks.max(within_rank) };
     let floor = floor_ns(run_ns, typical).max((DEVIATIONS * noise) as u64);
     column.cells.iter().filter_map(move |cell| {
         let excess_ns = if column.is_wait {
@@ -74,7 +78,7 @@ fn losses<'a>(column: &'a Column<'a>, run_ns: u64) -> impl Iterator<Item = Loss<
         }?;
         let is_steady = excess_ns / 3 > cell.noise_ns();
         (excess_ns > floor && (is_steady || excess_ns as f64 > run_ns as f64 * MIN_SHARE_FOR_STALLS))
-            .then_some(Loss { column, cell, excess_ns })
+            .then_some(Loss { column, cell, excess_ns, is_lateness: column.is_wait })
     })
 }
 
@@ -91,7 +95,8 @@ fn extra_work<'a>(ranks: usize, columns: &'a [Column<'a>], run_ns: u64) -> Vec<L
                 if !is_common(column, ranks)
                     && largest[cell.rank].is_none_or(|loss| loss.excess_ns < cell.self_ns)
                 {
-                    largest[cell.rank] = Some(Loss { column, cell, excess_ns: cell.self_ns });
+                    largest[cell.rank] =
+                        Some(Loss { column, cell, excess_ns: cell.self_ns, is_lateness: false });
                 }
             }
         }
@@ -109,12 +114,25 @@ fn is_common(column: &Column<'_>, ranks: usize) -> bool {
     column.cells.len() * 2 > ranks
 }
 
-/// Waiting may hide in a step's self time, or under a name that hints at it, so an equal loss elsewhere wins.
+/// Where a late rank spends the time, if one name accounts for half of it.
+fn source<'a>(late: &Loss<'_>, columns: &'a [Column<'a>]) -> Option<Loss<'a>> {
+    let loss = |column: &'a Column<'a>| {
+        let cell =
+            &column.cells[column.cells.binary_search_by_key(&late.cell.rank, |cell| cell.rank).ok()?];
+        let excess_ns = cell.self_ns.checked_sub(median(column.cells.iter().map(|cell| cell.self_ns)))?;
+        (excess_ns >= late.excess_ns / 2).then_some(Loss { column, cell, excess_ns, is_lateness: false })
+    };
+    let work = columns.iter().filter(|column| !is_collective(column.domain, column.name));
+    work.filter_map(loss).max_by_key(weight)
+}
+
+/// Lateness is only a symptom. And waiting may hide in a step's self time, or under a name that hints at it. So
+/// an equal loss elsewhere wins.
 fn weight(loss: &Loss<'_>) -> u64 {
     let name = loss.column.name.to_ascii_lowercase();
     let may_wait = StepRule::default().matches(loss.column.name)
         || ["wait", "sync", "comm"].iter().any(|word| name.contains(word));
-    loss.excess_ns >> u32::from(may_wait)
+    loss.excess_ns >> if loss.is_lateness { 2 } else { u32::from(may_wait) }
 }
 
 pub(super) fn find(ranks: &[Rank], columns: &[Column<'_>]) -> (Option<Straggler>, String) {
@@ -126,11 +144,9 @@ pub(super) fn find(ranks: &[Rank], columns: &[Column<'_>]) -> (Option<Straggler>
     }
     let run_ns = run_ns(ranks.len(), columns);
     let common = columns.iter().filter(|column| is_common(column, ranks.len()));
-    let (lateness, mut work): (Vec<_>, Vec<_>) =
-        common.flat_map(|column| losses(column, run_ns)).partition(|loss| loss.column.is_wait);
-    work.extend(extra_work(ranks.len(), columns, run_ns));
+    let mut found: Vec<_> = common.flat_map(|column| losses(column, run_ns)).collect();
+    found.extend(extra_work(ranks.len(), columns, run_ns));
 
-    let found = if work.is_empty() { &lateness } else { &work };
     let Some(worst) = found.iter().rev().max_by_key(|loss| weight(loss)) else {
         return (None, format!("No {noun} stands out among the {}.", count(ranks.len() as u64)));
     };
@@ -140,7 +156,8 @@ pub(super) fn find(ranks: &[Rank], columns: &[Column<'_>]) -> (Option<Straggler>
             && loss.excess_ns >= worst.excess_ns / 2
     };
     let others: Vec<_> = found.iter().filter(is_like).map(|loss| ranks[loss.cell.rank]).collect();
-    let (rank, place) = (ranks[worst.cell.rank], (!worst.column.is_wait).then_some(worst.column));
+    let worst = &worst.is_lateness.then(|| source(worst, columns)).flatten().unwrap_or(*worst);
+    let (rank, place) = (ranks[worst.cell.rank], (!worst.is_lateness).then_some(worst.column));
 
     let mut sentence = format!("The straggler is {rank}: {}.", explanation(worst, noun, ranks.len()));
     if !others.is_empty() {
@@ -150,9 +167,13 @@ pub(super) fn find(ranks: &[Rank], columns: &[Column<'_>]) -> (Option<Straggler>
     (Some(Straggler { rank, domain, name, excess_ns: worst.excess_ns, others }), sentence)
 }
 
-fn explanation(&Loss { column, cell, excess_ns }: &Loss<'_>, noun: &str, ranks: usize) -> String {
+fn explanation(
+    &Loss { column, cell, excess_ns, is_lateness }: &Loss<'_>,
+    noun: &str,
+    ranks: usize,
+) -> String {
     let (name, excess, own) = (quoted(column.name), duration(excess_ns), duration(cell.self_ns));
-    if column.is_wait {
+    if is_lateness {
         return format!(
             "it comes {excess} late to {name} in all, and none of the ranges read accounts for that"
         );

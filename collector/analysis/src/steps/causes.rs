@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{ProcessSteps, Step};
 use crate::name_table::NameTable;
+use crate::naming::{MIN_NAMES, write_pattern};
 use crate::statistics::median;
 use crate::walk::open_list::OpenList;
 use crate::{Filter, Name, Naming, Placement, Range, Start, StepRule, ThreadId, Timestamp, Visitor, Walk};
@@ -102,12 +103,29 @@ impl Clipper<'_> {
         &mut self.lanes[index].open
     }
 
+    /// The self time in a typical step of what `key` is in the slow one. A run may be too short for `load 3` and
+    /// `load 4` to be grouped, and yet they are the same work.
+    fn counterpart_ns(&self, key: &Key, slow: &Window, typical: &Window) -> u64 {
+        let family = |key: &Key| {
+            let ((domain, name), mut pattern) = (self.names.get(key.0), String::new());
+            write_pattern(name, &mut pattern).then_some((domain, pattern, key.1))
+        };
+        let kin = || {
+            let own = family(key).filter(|_| self.windows.len() < MIN_NAMES as usize)?;
+            let is_kin =
+                |other: &Key| !slow.shares.contains_key(other) && family(other).as_ref() == Some(&own);
+            Some(median(
+                typical.shares.iter().filter(|(other, _)| is_kin(other)).map(|(_, share)| share.self_ns),
+            ))
+        };
+        typical.shares.get(key).map(|share| share.self_ns).or_else(kin).unwrap_or(0)
+    }
+
     fn causes(&self, slow: &Window, step_excess_ns: u64) -> Vec<Cause> {
         let floor = (step_excess_ns / MIN_FRACTION).max(1);
         let cause = |(key, share): (&Key, &Share)| {
             let typical = self.windows.iter().filter(|window| window.slow.is_none());
-            let typical_ns =
-                median(typical.map(|window| window.shares.get(key).map_or(0, |share| share.self_ns)));
+            let typical_ns = median(typical.map(|window| self.counterpart_ns(key, slow, window)));
             let excess_ns = share.self_ns.checked_sub(typical_ns).filter(|&excess| excess >= floor)?;
             let (domain, name) = self.names.get(key.0);
             Some(Cause {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use mstx_analysis::wording::{count, duration, plural};
-use mstx_analysis::{Cause, Job, Note, Outlier, ProcessSteps, StepRule, Steps};
+use mstx_analysis::{Cause, Filter, Group, Job, Note, Outlier, ProcessSteps, StepRule, Steps, Walk};
 use serde::Serialize;
 
 use super::Request;
@@ -21,7 +21,14 @@ pub(super) fn print(mut request: Request, rule: &StepRule) -> anyhow::Result<()>
     let mut steps = Steps::find(&request.reading.walk(), &request.naming, rule);
     let mut remarks = Vec::new();
     if !steps.outliers.is_empty() {
-        remarks.extend(request.group_names());
+        if request.groups_names {
+            // Causes are sought among all ranges, whichever steps the filter chose.
+            let Filter { pids, ranks, .. } = request.reading.filter.clone();
+            let filter = Filter { pids, ranks, ..Filter::default() };
+            remarks.extend(Group::note(
+                &request.naming.group(&Walk { filter: &filter, ..request.reading.walk() }),
+            ));
+        }
         steps.explain(&request.reading.walk(), &request.naming, rule);
     }
     if steps.outliers.len() > Outlier::EXPLAINED {
