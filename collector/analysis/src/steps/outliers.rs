@@ -105,7 +105,7 @@ pub(super) fn explain(steps: &mut Steps, walk: &Walk<'_>, naming: &Naming, rule:
         let shares_delay = |(place, step): &(usize, &Step)| {
             excesses
                 .get(place)
-                .is_some_and(|excess| step.duration_ns.saturating_sub(process.p50_ns) >= excess.div_ceil(2))
+                .is_some_and(|excess| step.duration_ns.saturating_sub(process.p50_ns) >= excess - excess / 4)
         };
         let (places, slow): (Vec<_>, Vec<Step>) = steps.placed(process).filter(shares_delay).unzip();
         let causes = (!slow.is_empty()).then(|| causes::find(walk, naming, rule, process, &slow))?;

@@ -57,9 +57,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let notes_of = |side: usize| {
         let notes = readings[side].notes(&diff.outcomes[side]).into_iter();
-        notes.map(move |note| Note { text: format!("{}: {}", SIDES[side], note.text), ..note })
+        notes.map(move |note| about(SIDES[side], note))
     };
-    let notes: Vec<_> = notes_of(0).chain(notes_of(1)).chain(Group::note(&diff.groups)).collect();
+    let grouped = Group::note(&diff.groups).map(|note| about("both runs together", note));
+    let notes: Vec<_> = notes_of(0).chain(notes_of(1)).chain(grouped).collect();
     let totals = [0, 1].map(|side| diff.outcomes[side].totals(walks[side].job, walks[side].filter));
     readings[0].end_progress();
     mstx_export::write_output(Path::new("-"), &[], |output| match args.layout.format {
@@ -69,6 +70,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             writeln!(output)?;
             write_table(&diff, args.layout.rows(), output)?;
+            if !notes.is_empty() {
+                writeln!(output)?;
+            }
             write_notes(&notes, "", output)
         }
         Format::Csv => write_csv(&diff, output),
@@ -82,6 +86,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         print_notes(&notes);
     }
     limit.map_or(Ok(ExitCode::SUCCESS), |limit| check(&diff, limit))
+}
+
+fn about(subject: &str, note: Note) -> Note {
+    Note { text: format!("{subject}: {}", note.text), ..note }
 }
 
 fn parse_percent(text: &str) -> anyhow::Result<f64> {
