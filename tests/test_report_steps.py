@@ -91,6 +91,10 @@ def test_steady_noise_has_no_outliers(tmp_path, count, noise):
     assert (len(report["steps"]), report["outliers"]) == (count, [])
 
 
+def test_the_jitter_of_tiny_steps_is_no_outlier(tmp_path):
+    assert steps(record(tmp_path, *(("step", 0.0001 if n else 0.005) for n in range(20))))["outliers"] == []
+
+
 def test_only_the_largest_outliers_are_explained(tmp_path):
     report = steps(record(tmp_path, *(("step", 0, ("work", 1 if n % 10 else 5 + n)) for n in range(1200))))
     assert [outlier["step"] for outlier in report["outliers"]] == list(range(1190, -1, -10))

@@ -24,6 +24,8 @@ const MIN_STEPS: usize = 5;
 /// An outlier exceeds the median by this many deviations, and by this share of it.
 const OUTLIER_DEVIATIONS: f64 = 6.0;
 const OUTLIER_SHARE: f64 = 0.1;
+/// An interrupt or a page fault adds up to this much to any step.
+const MIN_EXCESS_NS: u64 = 10_000;
 
 /// A job's steps.
 #[derive(Debug, Serialize)]
@@ -61,6 +63,16 @@ pub struct JobStep {
     pub is_outlier: bool,
 }
 
+impl JobStep {
+    fn add(&mut self, other: &Self) {
+        self.start_ns = self.start_ns.min(other.start_ns);
+        self.duration_ns = self.duration_ns.max(other.duration_ns);
+        self.min_ns = self.min_ns.min(other.min_ns);
+        self.processes += other.processes;
+        self.is_outlier |= other.is_outlier;
+    }
+}
+
 /// The steps of one process.
 #[derive(Debug, Serialize)]
 #[allow(missing_docs, reason = "the fields of `Process`, and the usual statistics")]
@@ -91,7 +103,7 @@ impl ProcessSteps {
         // Durations are skewed, so the upper side is often the wider.
         let spread = median(times.iter().map(|time| time.abs_diff(p50_ns))).max(p75_ns - p50_ns);
         let noise = widened(OUTLIER_DEVIATIONS, steps.len() as u64) * deviation(spread);
-        let limit = p50_ns.saturating_add(noise.max(p50_ns as f64 * OUTLIER_SHARE) as u64);
+        let limit = p50_ns.saturating_add(MIN_EXCESS_NS.max(noise.max(p50_ns as f64 * OUTLIER_SHARE) as u64));
         let process = &job.processes[index];
         Self {
             index,
@@ -169,26 +181,30 @@ impl Steps {
     }
 
     fn job_steps(&self) -> Vec<JobStep> {
-        let mut steps = std::collections::BTreeMap::new();
+        let mut steps = Vec::<JobStep>::new();
         for process in &self.processes {
-            for (place, step) in (0..).zip(&process.steps) {
-                let whole =
-                    steps.entry(if self.is_by_number { step.number } else { place }).or_insert(JobStep {
-                        step: step.number,
-                        start_ns: step.start,
-                        duration_ns: 0,
-                        min_ns: u64::MAX,
-                        processes: 0,
-                        is_outlier: false,
-                    });
-                whole.start_ns = whole.start_ns.min(step.start);
-                whole.duration_ns = whole.duration_ns.max(step.duration_ns);
-                whole.min_ns = whole.min_ns.min(step.duration_ns);
-                whole.processes += 1;
-                whole.is_outlier |= process.is_outlier(step);
+            let known = steps.len();
+            steps.reserve_exact(process.steps.len().saturating_sub(known));
+            for (place, step) in process.steps.iter().enumerate() {
+                let own = JobStep {
+                    step: step.number,
+                    start_ns: step.start,
+                    duration_ns: step.duration_ns,
+                    min_ns: step.duration_ns,
+                    processes: 1,
+                    is_outlier: process.is_outlier(step),
+                };
+                let by_number = || steps[..known].binary_search_by_key(&step.number, |other| other.step).ok();
+                match if self.is_by_number { by_number() } else { (place < known).then_some(place) } {
+                    Some(place) => steps[place].add(&own),
+                    None => steps.push(own),
+                }
+            }
+            if self.is_by_number {
+                steps.sort_unstable_by_key(|step| step.step);
             }
         }
-        steps.into_values().collect()
+        steps
     }
 
     fn sentence(&self, rule: &StepRule) -> String {
