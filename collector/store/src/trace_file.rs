@@ -136,9 +136,10 @@ impl TraceFile {
             Extent { slot_bytes, slots: 1 + alike.map(|(extent, _)| extent.slots).sum::<usize>() / 4 };
         let map = session.spend(extent.bytes() as u64, || {
             let file = disk::open_own(&self.path, &disk::private())?;
-            // Mapped first, so that a lack of address space costs no disk space.
-            let map = map_range(&file, offset, extent.bytes(), self.hides_from_children)?;
-            disk::allocate(&file, offset, extent.bytes() as u64).map(|()| map)
+            // Mapped last: with large pages, qemu cuts a mapping at the end of its file.
+            disk::allocate(&file, offset, extent.bytes() as u64)?;
+            map_range(&file, offset, extent.bytes(), self.hides_from_children)
+                .inspect_err(|_| drop(file.set_len(offset)))
         })?;
         self.status().set_extent(index, extent);
         let _ = place.set((extent, map));
