@@ -111,6 +111,7 @@ def test_a_thread_with_a_slow_destructor_stays_one_thread(recorder):
     assert totals(recorder.run(program("endings.cpp"), "destructors", env={"LINGER": 1}))["threads"] == 2
 
 
+@pytest.mark.skipif(harness.EMULATED, reason="with large pages, qemu never wakes a thread that joins main")
 def test_the_process_exits_after_main_calls_pthread_exit(recorder):
     recording = recorder.run(program("endings.cpp"), "pthread_exit")
     assert names(recording.events()) == [*KEY_ROUNDS, "after main", *AT_EXIT]
