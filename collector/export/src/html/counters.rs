@@ -10,6 +10,9 @@ const MAX_COUNTERS: usize = 1024;
 const MAX_POINTS: usize = 80_000;
 /// More than a screen has columns, several times over.
 const MAX_POINTS_EACH: usize = 12_000;
+/// The page opens on the first counters, so they stay detailed however many others there are.
+const FAVOURED_COUNTERS: usize = 4;
+const FAVOURED_POINTS: usize = 3072;
 
 type Point = (Timestamp, f64);
 
@@ -46,9 +49,9 @@ pub(super) fn pack(
 ) -> Vec<Value> {
     let tracks = &tracks[..tracks.len().min(MAX_COUNTERS)];
     let limit = (MAX_POINTS / tracks.len().max(1)).min(MAX_POINTS_EACH);
-    let pack_one = |track: &CounterTrack| {
+    let pack_one = |(at, track): (usize, &CounterTrack)| {
         let all = within(&track.points, span);
-        let points = thin(all, limit);
+        let points = thin(all, if at < FAVOURED_COUNTERS { limit.max(FAVOURED_POINTS) } else { limit });
         let end = track.process.map_or(span.1, |process| outcome.end_of(job, process));
         // Whole numbers are shorter, and a byte or a tenth of a percent is as much as the page shows.
         let round =
@@ -61,7 +64,7 @@ pub(super) fn pack(
             "values": Value::from_iter(points.iter().map(|point| round(point.1))),
         })
     };
-    { Allowance::COUNTERS }.take(tracks.iter().map(pack_one))
+    { Allowance::COUNTERS }.take(tracks.iter().enumerate().map(pack_one))
 }
 
 #[cfg(test)]

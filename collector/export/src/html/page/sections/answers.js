@@ -16,7 +16,7 @@ function timeAnswer({ statistics: { busiest, self_ns: all } }) {
 function stepAnswer({ steps }) {
   if (!steps) return null;
   const { slowest, slowest_outlier: outlier } = steps;
-  const times = `${formatDuration(slowest.duration_ns)}, against a median of ${formatDuration(steps.median_ns)}`;
+  const times = `${formatDuration(slowest.duration_ns)}; the median is ${formatDuration(steps.median_ns)}`;
   const text = outlier?.cause ? `${times}. It lost most in “${outlier.cause.name}”` : times;
   return { label: "Slowest step", value: `step ${slowest.step}`, text, tone: outlier && "warning", target: "steps" };
 }

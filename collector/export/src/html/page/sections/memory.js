@@ -39,6 +39,7 @@ function poolChart({ counters, from_ns: from, to_ns: to }, chosen, timeline) {
     if (showsReserved) paintCounter(surface, view, reserved, { top, height, ceiling, colour: ink.line });
     if (allocated) paintCounter(surface, view, allocated, { top, height, ceiling });
     if (!allocated && !reserved) surface.write("This pool's curve was left out.", 0, top);
+    if (allocated?.is_thinned) surface.write("Only the highs and lows of each stretch are drawn.", 0, 6);
     if (pool.peak_ns !== null) paintPeak(surface, view, pool, top + height * (1 - pool.peak_allocated_bytes / ceiling));
     surface.box(ink.line, 0, top + height, surface.width, 1);
     paintAxis(surface, view, top + height - 5);

@@ -36,9 +36,9 @@ function unpackRow({ kind, bars }, track) {
 /** The index of the first bar that ends at `time` or later. */
 export const firstBarFrom = (row, time) => bisect(row.length, (at) => row.reach[at] >= time);
 
-/** What a folded process shows: of its fullest thread, the top row with more than one colour. */
+/** What a folded process shows: of its busiest thread, the top row with more than one colour. */
 function previewRow(tracks, colours) {
-  const size = (track) => track.rows.reduce((sum, row) => sum + row.length, 0);
+  const size = (track) => track.rows.reduce((sum, row) => sum + row.before.at(-1), 0);
   const rows = [...tracks].sort((one, other) => size(other) - size(one))[0]?.rows ?? [];
   const nest = rows.filter((row) => row.kind === "nest");
   const isVaried = (row) => row.length > 8 && row.title.some((title) => colours[title] !== colours[row.title[0]]);
