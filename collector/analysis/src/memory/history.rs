@@ -20,6 +20,10 @@ pub(super) struct Past {
     pub freed: Site,
     /// How the free named it; `None` if it was released with its heap.
     pub way: Option<RegionKey>,
+    /// The last heap end that released it, or an earlier region at its address.
+    pub released: Option<Site>,
+    /// Other threads used its address moments before, so which free belongs to which region is uncertain.
+    pub is_contested: bool,
     /// See [`History::least_size`].
     pub least_size: u64,
 }
@@ -76,15 +80,19 @@ impl History {
         self.known(domain, key).cloned()
     }
 
-    /// The size of the smallest region that may be the one live at this address, if threads raced to reuse it.
-    pub fn least_size(&self, domain: usize, region: &LiveRegion) -> u64 {
+    /// The region before this one at its address, if threads raced to reuse it.
+    pub fn rival(&self, domain: usize, region: &LiveRegion) -> Option<&Past> {
         let is_race = |past: &&Past| {
             let (site, rival) = (&region.site, &past.region.site);
-            rival.time.0.abs_diff(site.time.0) <= MAX_SKEW_NS
-                && (rival.thread != site.thread || past.freed.thread != site.thread)
+            let is_shared = rival.thread != site.thread || past.freed.thread != site.thread;
+            rival.time.0.abs_diff(site.time.0) <= MAX_SKEW_NS && (is_shared || past.is_contested)
         };
-        let rival = self.known(domain, RegionKey::Address(region.address)).filter(is_race);
-        rival.map_or(region.size, |rival| rival.least_size.min(region.size))
+        self.known(domain, RegionKey::Address(region.address)).filter(is_race)
+    }
+
+    /// The size of the smallest region that may be the one live at this address.
+    pub fn least_size(&self, domain: usize, region: &LiveRegion) -> u64 {
+        self.rival(domain, region).map_or(region.size, |rival| rival.least_size.min(region.size))
     }
 
     pub fn remember(&mut self, domain: usize, region: &LiveRegion, past: impl Fn() -> Past) {

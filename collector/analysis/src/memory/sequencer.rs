@@ -64,10 +64,12 @@ impl Sequencer {
             && now.since(self.queues[oldest].first().site.time) > MAX_SKEW_NS
         {
             // A harmless call may be all that holds the others up, and untangling them is guesswork.
-            let is_harmless = ledger.races_with_heap_end(self.queues[oldest].first());
-            if is_harmless || !(0..self.queues.len()).any(|queue| self.untangle(queue, ledger)) {
-                let culprit = if is_harmless { oldest } else { self.culprit(oldest, ledger) };
-                if !self.hand_over(culprit) {
+            let is_harmless = |&queue: &usize| ledger.races_with_heap_end(self.queues[queue].first());
+            if let Some(harmless) = (0..self.queues.len()).find(is_harmless) {
+                self.advance(harmless, Patience::Exhausted, ledger);
+            } else if !(0..self.queues.len()).any(|queue| self.untangle(queue, ledger)) {
+                let culprit = self.culprit(oldest, ledger);
+                if !self.hand_over(culprit, ledger) && !self.overtake(culprit, ledger) {
                     self.advance(culprit, Patience::Exhausted, ledger);
                 }
             }
@@ -95,20 +97,33 @@ impl Sequencer {
     }
 
     /// Where queues wait in a circle, moves a free behind the registration that it waits for. Forcing it ahead
-    /// would raise a false error.
-    fn hand_over(&mut self, queue: usize) -> bool {
+    /// would raise a false error. One free too many stays one too many, and is reported further on.
+    fn hand_over(&mut self, queue: usize, ledger: &mut Ledger<'_>) -> bool {
         let waiting = self.queues[queue].first();
         let is_awaited =
             |event| matches!(waiting.event, MemoryEvent::Free { .. }) && registers_for(event, waiting.event);
         let place = |other| Some((other, self.events_until(other, waiting.site.time).position(is_awaited)?));
-        let Some((other, at)) = (0..self.queues.len()).filter(|&other| other != queue).find_map(place) else {
-            return false;
-        };
+        let others = (0..self.queues.len()).filter(|&other| other != queue);
+        let own = ledger.is_contested(waiting).then_some(queue);
+        let Some((other, at)) = others.chain(own).find_map(place) else { return false };
         if let Some(operation) = self.queues[queue].operations.pop_front() {
-            self.queues[other].operations.insert(at + 1, operation);
+            self.queues[other].operations.insert(at + usize::from(other != queue), operation);
         }
         self.queues.retain(|queue| !queue.operations.is_empty());
         true
+    }
+
+    /// Where queues wait in a circle, registers a region although the free that makes room for it is stuck.
+    fn overtake(&mut self, queue: usize, ledger: &mut Ledger<'_>) -> bool {
+        let waiting = self.queues[queue].first();
+        let has_room = ledger.obstacle(waiting).is_some_and(|other| {
+            let mut operations = self.queues.iter().flat_map(|queue| &queue.operations);
+            operations.any(|operation| {
+                may_precede(&operation.site, &waiting.site)
+                    && frees(operation.event, other.address, other.handle, other.heap)
+            })
+        });
+        has_room && self.advance(queue, Patience::ForgivesOverlap, ledger)
     }
 
     /// The events of a queue that could have come before `time`.

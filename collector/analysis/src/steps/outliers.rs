@@ -132,6 +132,10 @@ fn culprit(suspects: &[Outlier]) -> Option<&Outlier> {
     for cause in suspects.iter().filter_map(Outlier::main_cause) {
         *sharers.entry((&cause.domain, &cause.name)).or_default() += 1;
     }
+    if sharers.values().all(|&count| count == suspects.len()) {
+        // Nobody waited for another.
+        return suspects.iter().max_by_key(|suspect| suspect.excess_ns);
+    }
     suspects.iter().min_by_key(|suspect| match suspect.main_cause() {
         Some(cause) => {
             (is_collective(&cause.domain, &cause.name), sharers[&(&cause.domain, &cause.name)], cause.end)

@@ -25,6 +25,22 @@ impl Ledger<'_> {
         is_taken.then_some((past.region.address, past.freed))
     }
 
+    /// Whether a free names an address that threads have just raced to reuse.
+    pub fn is_contested(&mut self, operation: &Operation) -> bool {
+        let MemoryEvent::Free { region } = operation.event else { return false };
+        let past = self.history.past(operation.domain, region);
+        past.is_some_and(|past| past.is_contested && operation.site.time.since(past.freed.time) <= MAX_SKEW_NS)
+    }
+
+    /// The heap end that may have released what a free names, or the region that its handle stands for.
+    pub(super) fn release_near(&mut self, domain: usize, key: RegionKey) -> Option<Site> {
+        let past = self.history.past(domain, key)?;
+        match past.way {
+            Some(way) if way != key => self.history.past(domain, RegionKey::Address(past.region.address))?.released,
+            _ => past.released,
+        }
+    }
+
     /// Whether a call names a region that another thread has just released with its heap.
     pub fn races_with_heap_end(&mut self, operation: &Operation) -> bool {
         let (MemoryEvent::Free { region } | MemoryEvent::Permit { region, .. }) = operation.event else {
@@ -35,11 +51,11 @@ impl Ledger<'_> {
     }
 
     /// When threads race to reuse an address, a free by address may have been matched with the wrong one of two
-    /// regions. The handle of that one then stands for the other.
+    /// regions. The handle of that one then stands for the other, whose own handle stands for the next.
     #[cold]
     pub(super) fn find_twin(&mut self, operation: &Operation, key: RegionKey) -> Option<(usize, u32)> {
         let past = self.history.known(operation.domain, key)?;
-        if !matches!((key, past.way), (RegionKey::Handle(_), Some(RegionKey::Address(_)))) {
+        if matches!(key, RegionKey::Address(_)) || past.way.is_none_or(|way| way == key) {
             return None;
         }
         let domain = &mut self.domains[operation.domain];
@@ -56,6 +72,9 @@ impl Ledger<'_> {
         let old = self.domains[domain].pools[pool].live.get(old);
         let lower = if new.address < old.address { new } else { old };
         self.history.past(domain, RegionKey::Address(lower.address));
-        self.history.least_size(domain, lower).max(1) > new.address.abs_diff(old.address)
+        match new.address.abs_diff(old.address) {
+            0 => self.history.rival(domain, new).is_none(),
+            distance => self.history.least_size(domain, lower) > distance,
+        }
     }
 }

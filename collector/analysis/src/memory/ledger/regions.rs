@@ -193,19 +193,21 @@ impl Ledger<'_> {
     /// Judges a call that names no live region. Returns false if it should wait.
     #[cold]
     fn miss(&mut self, operation: &Operation, key: RegionKey, is_free: bool, can_wait: bool) -> bool {
-        let (domain, site) = (&self.domains[operation.domain], &operation.site);
-        if domain.rules == Rules::Workspace {
+        if self.domains[operation.domain].rules == Rules::Workspace {
             return true;
         }
         if can_wait {
             return false;
         }
+        let released = self.release_near(operation.domain, key);
+        let (domain, site) = (&self.domains[operation.domain], &operation.site);
         let past = self.history.past(operation.domain, key);
         let past = past.as_ref();
         // Two frees are wrong in either order. Any other pair is right if this call was really the first.
         let is_reordered = |freed: &Site| site.time <= freed.time && self.last_pools.len() > 1;
         let may_be_first = |freed| may_precede(site, freed) || is_reordered(freed);
-        if past.is_some_and(|past| (past.way.is_none() || !is_free) && may_be_first(&past.freed)) {
+        let rival = if is_free { released.as_ref() } else { past.map(|past| &past.freed) };
+        if rival.is_some_and(may_be_first) {
             return true;
         }
         if past.is_some_and(|past| past.may_be_mismatched() && matches!(key, RegionKey::Handle(_))) {
@@ -249,7 +251,13 @@ impl Ledger<'_> {
         {
             let way = if let Fate::Freed(_, key) = fate { Some(key) } else { None };
             let least_size = self.history.least_size(domain, &region);
-            let past = || Past { region: region.clone(), device, freed: freed.clone(), way, least_size };
+            let is_contested = self.history.rival(domain, &region).is_some();
+            let earlier = || self.history.known(domain, RegionKey::Address(region.address))?.released.clone();
+            let released = if way.is_none() { Some(freed.clone()) } else { earlier() };
+            let past = || {
+                let (region, freed, released) = (region.clone(), freed.clone(), released.clone());
+                Past { region, device, freed, way, released, is_contested, least_size }
+            };
             self.history.remember(domain, &region, past);
         }
         if self.sink.is_some() {
