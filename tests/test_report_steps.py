@@ -111,6 +111,15 @@ def test_a_step_that_is_slow_everywhere_is_traced_to_its_rank(tmp_path, ranks):
     assert [len(process["steps"]) for process in report["processes"]] == [12] * ranks
 
 
+def test_a_cause_that_all_ranks_share_is_reported_where_it_took_longest(tmp_path):
+    def step(number, rank):
+        return f"step {number}", 10, *([("checkpoint", (50, 80, 70)[rank])] if number == 6 else [])
+
+    ranks = [script(*(step(number, rank) for number in range(12))) for rank in range(3)]
+    [outlier] = steps(record_ranks(tmp_path, ranks))["outliers"]
+    assert (outlier["rank"], causes(outlier)) == (1, [("checkpoint", 80)])
+
+
 def test_processes_are_matched_by_step_number(tmp_path):
     scripts = [script(("step 1", 1), ("step 2", 2)), script(("step 2", 5), ("step 3", 3))]
     report = steps(record_ranks(tmp_path, scripts))

@@ -113,7 +113,9 @@ impl Subject<'_> {
 
     fn losses(&self) -> Vec<Note> {
         let (job, mut notes) = (self.job, Vec::new());
-        let (dropped, by) = self.tally(|process| process.dropped_events).unwrap_or_default();
+        // The storage limit's own note counts what it deleted.
+        let never_written = |process: &Process| process.dropped_events - process.deleted_events;
+        let (dropped, by) = self.tally(never_written).unwrap_or_default();
         let untraced =
             (job.unattributed_drops > 0).then(|| "processes that could not create a trace".to_owned());
         if dropped > 0 || untraced.is_some() {

@@ -41,25 +41,17 @@ pub struct Export<'a> {
 }
 
 impl Export<'_> {
-    /// Every counter that belongs on a timeline of the selected processes.
-    pub fn counter_tracks(&self) -> Vec<CounterTrack> {
-        self.gather_counter_tracks(true)
-    }
-
-    /// The same, without reading the trace again if a walk has found no pools in it.
+    /// Every counter that belongs on a timeline. The trace is not read again if a walk has found no pools in it.
     pub(crate) fn counter_tracks_after(&self, outcome: &Outcome) -> Vec<CounterTrack> {
-        self.gather_counter_tracks(self.may_have_pools(outcome))
+        let mut tracks =
+            if self.may_have_pools(outcome) { memory::counter_tracks(&self.walk) } else { Vec::new() };
+        tracks.extend(mstx_analysis::host::counter_tracks(self.walk.job, self.walk.filter));
+        tracks
     }
 
     pub(crate) fn may_have_pools(&self, outcome: &Outcome) -> bool {
         let has_read_all_threads = self.walk.filter.tids.is_empty();
         !has_read_all_threads || outcome.threads.values().any(|thread| thread.memory_events > 0)
-    }
-
-    fn gather_counter_tracks(&self, may_have_pools: bool) -> Vec<CounterTrack> {
-        let mut tracks = if may_have_pools { memory::counter_tracks(&self.walk) } else { Vec::new() };
-        tracks.extend(mstx_analysis::host::counter_tracks(self.walk.job, self.walk.filter));
-        tracks
     }
 
     /// Visits on all cores, for a format whose rows may come in any order.

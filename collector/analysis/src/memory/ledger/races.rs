@@ -29,14 +29,18 @@ impl Ledger<'_> {
     pub fn is_contested(&mut self, operation: &Operation) -> bool {
         let MemoryEvent::Free { region } = operation.event else { return false };
         let past = self.history.past(operation.domain, region);
-        past.is_some_and(|past| past.is_contested && operation.site.time.since(past.freed.time) <= MAX_SKEW_NS)
+        past.is_some_and(|past| {
+            past.is_contested && operation.site.time.since(past.freed.time) <= MAX_SKEW_NS
+        })
     }
 
     /// The heap end that may have released what a free names, or the region that its handle stands for.
     pub(super) fn release_near(&mut self, domain: usize, key: RegionKey) -> Option<Site> {
         let past = self.history.past(domain, key)?;
         match past.way {
-            Some(way) if way != key => self.history.past(domain, RegionKey::Address(past.region.address))?.released,
+            Some(way) if way != key => {
+                self.history.past(domain, RegionKey::Address(past.region.address))?.released
+            }
             _ => past.released,
         }
     }

@@ -18,7 +18,12 @@ use crate::say;
 pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
     let whole_path = finished.session.folder();
     let name = Path::new(whole_path.file_name().unwrap_or_default());
-    let folder = if args.output == Path::new(".") { name.to_owned() } else { args.output.join(name) };
+    let folder = match args.output.as_os_str().as_encoded_bytes() {
+        b"." => name.to_owned(),
+        // The next command would take it for an option.
+        [b'-', ..] => Path::new(".").join(&args.output).join(name),
+        _ => args.output.join(name),
+    };
     let has_traces = finished.session.has_traces();
     if let Err(error) = describe(finished, has_traces, &folder, args) {
         say(format_args!("{error:#}"));

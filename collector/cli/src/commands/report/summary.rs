@@ -50,9 +50,10 @@ pub(super) fn print(mut request: Request, order: Order) -> anyhow::Result<()> {
 }
 
 pub(super) fn print_brief(reading: &Reading) {
-    let (summary, groups) = Summary::grouped(&reading.walk(), &mut Naming::default());
+    let mut naming = Naming::bounded();
+    let (summary, groups) = Summary::grouped(&reading.walk(), &mut naming);
     let mut notes = reading.notes(&summary.outcome);
-    notes.extend(Group::note(&groups));
+    notes.extend(Group::note(&groups).into_iter().chain(naming.note()));
     reading.end_progress();
     // That nobody reads standard error is no error.
     let mut output = io::BufWriter::new(io::stderr());
