@@ -186,7 +186,11 @@ def test_every_chart_explains_itself_in_both_themes(report):
     page = report.page
     for _ in range(2):
         for section in ["statistics", "flame", "steps", "ranks", "memory"]:
-            page.locator(f"#{section} canvas").first.hover()
+            chart = page.locator(f"#{section} canvas").first
+            # Scrolling hides the tooltip, so it must be over first.
+            chart.evaluate("chart => chart.scrollIntoView({block: 'center', behavior: 'instant'})")
+            report.settle()
+            chart.hover()
             assert page.locator(".tooltip").is_visible(), section
         before = report.picture()
         page.get_by_role("button", name="light and dark").click()

@@ -119,7 +119,7 @@ impl NameTable {
         numbers
     }
 
-    /// Frees the index. Only [`get`](Self::get) works afterwards.
+    /// Frees the index. The names so far keep their numbers, but are no longer found by their text.
     pub fn freeze(&mut self) {
         self.index = HashTable::new();
     }

@@ -107,6 +107,7 @@ impl<V: Visitor> Visitor for Renamed<'_, V> {
     type Label = (V::Label, Option<Box<Edge<V::Label>>>);
     type Open = V::Open;
     const NEEDS_FORESIGHT: bool = V::NEEDS_FORESIGHT;
+    const NEEDS_TIME_ORDER: bool = V::NEEDS_TIME_ORDER;
 
     fn label(&mut self, thread: ThreadId, name: &Name<'_>) -> Self::Label {
         let mut label = |name: &Name<'_>| {

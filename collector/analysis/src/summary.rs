@@ -61,6 +61,7 @@ impl Cells {
 impl Visitor for Cells {
     type Label = u32;
     type Open = u32;
+    const NEEDS_TIME_ORDER: bool = false;
 
     #[inline]
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
@@ -142,10 +143,16 @@ impl Summary {
     }
 
     pub(crate) fn join(&mut self, families: &Families) {
-        let (exact, mut buffer) = (std::mem::take(&mut self.cells), String::new());
-        for (number, cell) in (0..).zip(exact.cells) {
-            let (domain, text) = exact.names.get(number);
-            let number = self.cells.number(domain, families.rename(domain, text, &mut buffer));
+        let (Cells { names, cells }, mut buffer) = (&mut self.cells, String::new());
+        let mut joined = vec![Cell::Unused; families.patterns().len()];
+        for (number, cell) in (0..).zip(cells) {
+            let (domain, text) = names.get(number);
+            if let Some(family) = families.family_of(domain, text, &mut buffer) {
+                joined[family as usize].merge(std::mem::take(cell));
+            }
+        }
+        for ((domain, pattern), cell) in families.patterns().zip(joined) {
+            let number = self.cells.number(domain, pattern);
             self.cells.cells[number as usize].merge(cell);
         }
     }

@@ -47,6 +47,14 @@ struct Group {
     process: usize,
     threads: std::ops::Range<usize>,
     fates: Vec<Fates>,
+    /// Every end has one start, so [`Scope::Loose`] pairs them as strict order does.
+    is_tidy: bool,
+}
+
+impl Group {
+    fn new(process: usize, threads: std::ops::Range<usize>) -> Self {
+        Self { process, threads, fates: Vec::new(), is_tidy: false }
+    }
 }
 
 impl Walk<'_> {
@@ -105,7 +113,7 @@ impl Walk<'_> {
     }
 
     fn whole(&self, process: usize) -> Group {
-        Group { process, threads: self.job.processes[process].threads.clone(), fates: Vec::new() }
+        Group::new(process, self.job.processes[process].threads.clone())
     }
 
     fn bytes(&self, group: &Group) -> u64 {
@@ -139,8 +147,10 @@ impl Walk<'_> {
     }
 
     fn visit<V: Visitor>(&self, group: &Group, visitor: &mut V, outcome: &mut Outcome) {
+        let is_loose = group.is_tidy && !V::NEEDS_TIME_ORDER;
+        let scope = if is_loose { Scope::Loose { is_trial: false } } else { Scope::Complete };
         if !visitor.is_done() {
-            Pairing::new(self, group, Scope::Complete, visitor).run(outcome);
+            Pairing::new(self, group, scope, visitor).run(outcome);
         }
     }
 }

@@ -16,7 +16,8 @@ pub struct Decoder {
     position: usize,
     time: Nanos,
     next_id: u64,
-    defined: usize,
+    far_id: u32,
+    defined: u32,
 }
 
 impl Decoder {
@@ -77,7 +78,12 @@ impl Decoder {
             opcode::SET_TIME => self.time = self.time.max(Nanos(self.long(payload)?)),
             opcode::SET_NEXT_ID => self.next_id = self.long(payload)?,
             opcode::FAR_END => {
-                return Ok(Some(Record::End { time: self.advance(wide), low_id: self.word(payload)? }));
+                self.far_id = self.word(payload)?;
+                return Ok(Some(Record::End { time: self.advance(wide), low_id: self.far_id }));
+            }
+            opcode::FIRST_NEXT_FAR_END.. => {
+                self.far_id = self.far_id.wrapping_add(code).wrapping_sub(opcode::SAME_FAR_END);
+                return Ok(Some(Record::End { time: self.advance(wide), low_id: self.far_id }));
             }
             opcode::DOMAIN => {
                 return Ok(Some(Record::Domain {
@@ -90,7 +96,7 @@ impl Decoder {
                 let stream = if code & opcode::MESSAGE_HAS_STREAM != 0 { self.long(payload)? } else { 0 };
                 let is_cut = code & opcode::MESSAGE_IS_CUT != 0;
                 let message = Message { text: self.text(payload, wide)?, domain, stream, is_cut };
-                let index = self.defined % MESSAGES_PER_TABLE;
+                let index = self.defined as usize % MESSAGES_PER_TABLE;
                 self.defined += 1;
                 return Ok(Some(Record::Message { index, message }));
             }

@@ -25,6 +25,7 @@ pub struct Encoder {
     commit: u64,
     time: Nanos,
     next_id: u64,
+    far_id: u32,
     domains: [u32; REMEMBERED_DOMAINS],
     messages: MessageTable,
 }
@@ -41,7 +42,7 @@ impl Encoder {
 
     /// Starts an empty block.
     pub fn begin(&mut self, label: &BlockLabel) {
-        (self.commit, self.time, self.next_id) = (label.sequence << 32, label.base, 0);
+        (self.commit, self.time, self.next_id, self.far_id) = (label.sequence << 32, label.base, 0, 0);
         self.domains.fill(0);
         self.messages.clear();
     }
@@ -74,11 +75,11 @@ impl Encoder {
     pub fn try_named(
         &mut self,
         payload: &mut [u32],
-        now: impl FnOnce() -> Option<Nanos>,
+        time: Nanos,
         id: Option<u64>,
         message: &Message<'_>,
     ) -> Option<()> {
-        let (index, time) = (self.messages.find_short(payload, message)?, now()?);
+        let index = self.messages.find_short(payload, message)?;
         match id {
             None => self.try_word(payload, time, kind::MARK, index),
             Some(id) if id == self.next_id => {
@@ -91,7 +92,18 @@ impl Encoder {
     /// The usual case of [`end`](Self::end), likewise.
     #[inline(always)]
     pub fn try_end(&mut self, payload: &mut [u32], time: Nanos, low_id: u32) -> Option<()> {
-        self.try_word(payload, time, kind::END, self.distance_to(low_id)?)
+        if let Some(distance) = self.distance_to(low_id) {
+            return self.try_word(payload, time, kind::END, distance);
+        }
+        self.try_word(payload, time, kind::EXTENDED, self.next_far_end(low_id)?)
+            .map(|()| self.far_id = low_id)
+    }
+
+    /// A queue or a deep stack ends its ranges nearly in order, so a step from the last one says enough.
+    #[inline(always)]
+    fn next_far_end(&self, low_id: u32) -> Option<u32> {
+        Some(low_id.wrapping_sub(self.far_id).wrapping_add(opcode::SAME_FAR_END))
+            .filter(|code| (opcode::FIRST_NEXT_FAR_END..OPERAND_LIMIT).contains(code))
     }
 
     #[inline(always)]
@@ -135,10 +147,13 @@ impl Encoder {
     /// Appends the end of a range.
     #[inline(always)]
     pub fn end(&mut self, payload: &mut [u32], time: Nanos, low_id: u32) -> Result<(), BlockFull> {
-        match self.distance_to(low_id) {
-            Some(distance) => self.event(payload, time, kind::END, distance, []),
-            None => self.event(payload, time, kind::EXTENDED, opcode::FAR_END, [low_id]),
+        match (self.distance_to(low_id), self.next_far_end(low_id)) {
+            (Some(distance), _) => return self.event(payload, time, kind::END, distance, []),
+            (None, Some(code)) => self.event(payload, time, kind::EXTENDED, code, [])?,
+            (None, None) => self.event(payload, time, kind::EXTENDED, opcode::FAR_END, [low_id])?,
         }
+        self.far_id = low_id;
+        Ok(())
     }
 
     /// Appends a pool operation.

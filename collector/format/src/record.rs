@@ -47,6 +47,10 @@ pub(crate) mod opcode {
     pub const FREE_HANDLE: u32 = 21;
     pub const PERMIT_ADDRESS: u32 = 22;
     pub const PERMIT_HANDLE: u32 = 23;
+    /// This and all later codes end a range whose id is near that of the block's last far end.
+    pub const FIRST_NEXT_FAR_END: u32 = 2048;
+    /// The one of those that repeats the id.
+    pub const SAME_FAR_END: u32 = 3072;
 }
 
 #[inline(always)]

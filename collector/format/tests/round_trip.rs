@@ -28,12 +28,18 @@ fn encode(calls: &[(u64, Call)], words: usize) -> (Vec<(Nanos, Call)>, Vec<u32>)
     let (mut time, mut accepted) = (Nanos(0), Vec::new());
     for (pause, call) in calls {
         time = time.plus(*pause);
+        // The quick ways take what they can of about half of the calls.
+        let is_quick = pause % 2 == 0;
         let result = match *call {
             Call::Named { id, ref text, domain, stream } => {
-                let name = domain_name(domain);
-                encoder.named(&mut payload, time, id, &Message::new(text, domain, stream), || &name)
+                let (name, message) = (domain_name(domain), Message::new(text, domain, stream));
+                let quick = is_quick.then(|| encoder.try_named(&mut payload, time, id, &message)).flatten();
+                quick.map_or_else(|| encoder.named(&mut payload, time, id, &message, || &name), Ok)
             }
-            Call::End(low_id) => encoder.end(&mut payload, time, low_id),
+            Call::End(low_id) => {
+                let quick = is_quick.then(|| encoder.try_end(&mut payload, time, low_id)).flatten();
+                quick.map_or_else(|| encoder.end(&mut payload, time, low_id), Ok)
+            }
             Call::Memory(domain, event) => {
                 let name = domain_name(domain);
                 encoder.memory(&mut payload, time, domain, event, || &name)
@@ -70,7 +76,7 @@ fn decode(payload: &[u32]) -> Vec<(Nanos, Call)> {
 }
 
 fn call() -> impl Strategy<Value = Call> {
-    let id = || prop_oneof![0..6u64, 4090..4100u64, any::<u64>()];
+    let id = || prop_oneof![0..6u64, 1020..1030u64, 4090..4100u64, 5115..5125u64, any::<u64>()];
     let domain = || prop_oneof![Just(0), 1..3u32, 256..259u32];
     // Texts that differ in one byte, at any place, are what a careless comparison confuses.
     let near_twin = (0..70usize, 0..70usize, 0..2u8).prop_map(|(length, place, byte)| {
@@ -126,6 +132,15 @@ proptest! {
 fn a_recurring_message_takes_one_word() {
     let calls: Vec<_> = (0..3000).map(|call| mark(format!("layer.{:03}", call % 300))).collect();
     assert_eq!(encode(&calls, 60_000).1.len(), 300 * (2 + 3) + 3000);
+}
+
+#[test]
+fn ends_from_a_queue_or_a_stack_take_one_word() {
+    let ids = (50_000..51_000).chain((90_000..91_000).rev());
+    let calls: Vec<_> = ids.map(|id| (u64::from(id % 2), Call::End(id))).collect();
+    let (accepted, payload) = encode(&calls, 60_000);
+    assert_eq!(payload.len(), calls.len() + 2);
+    assert_eq!(decode(&payload), accepted);
 }
 
 #[test]

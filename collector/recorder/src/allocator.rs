@@ -18,6 +18,13 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(unsafe { mm::mmap_anonymous(null_mut(), bytes, protection, MapFlags::PRIVATE) }.ok()?.cast())
 }
 
+/// # Safety
+/// It is a whole mapping from [`map`] that is no longer used.
+pub unsafe fn unmap(start: *mut u8, bytes: usize) {
+    // SAFETY: the caller says so.
+    let _ = unsafe { mm::munmap(start.cast(), bytes) };
+}
+
 /// Pages that a forked child finds zeroed, and whether the kernel agreed to that.
 pub fn map_wiped_on_fork(bytes: usize) -> Option<(NonNull<u8>, bool)> {
     let start = map(bytes)?;
@@ -77,7 +84,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
         if !self.small.give_back(start) && !self.large.give_back(start) {
             // SAFETY: it is not a cell, so it is a mapping of this size that is no longer used.
-            let _ = unsafe { mm::munmap(start.cast(), layout.size()) };
+            unsafe { unmap(start, layout.size()) };
         }
     }
 }

@@ -28,29 +28,37 @@ impl<const ALIGNMENT: usize> Arena<ALIGNMENT> {
 
     pub fn take(&self, bytes: usize) -> Option<NonNull<u8>> {
         let bytes = bytes.next_multiple_of(ALIGNMENT);
-        let mut chunk_bytes = FIRST_CHUNK_BYTES;
-        if let Some(start) = NonNull::new(self.current.load(Ordering::Acquire)) {
-            // SAFETY: chunks are never unmapped.
-            let chunk = unsafe { start.as_ref() };
-            let offset = chunk.used.fetch_add(bytes, Ordering::Relaxed);
-            if offset + bytes <= chunk.bytes {
-                // SAFETY: the range is inside the chunk.
-                return Some(unsafe { start.cast().add(offset) });
+        loop {
+            let (current, mut chunk_bytes) = (self.current.load(Ordering::Acquire), FIRST_CHUNK_BYTES);
+            if let Some(start) = NonNull::new(current) {
+                // SAFETY: a chunk that has been current is never unmapped.
+                let chunk = unsafe { start.as_ref() };
+                let offset = chunk.used.fetch_add(bytes, Ordering::Relaxed);
+                if offset + bytes <= chunk.bytes {
+                    // SAFETY: the range is inside the chunk.
+                    return Some(unsafe { start.cast().add(offset) });
+                }
+                chunk_bytes = MAX_CHUNK_BYTES.min(2 * chunk.bytes);
             }
-            chunk_bytes = MAX_CHUNK_BYTES.min(2 * chunk.bytes);
+            self.replace(current, chunk_bytes.max(ALIGNMENT + bytes))?;
         }
-        // Threads that get here together each map a chunk. The losers' rest is never touched, so it is free.
-        let chunk_bytes = chunk_bytes.max(ALIGNMENT + bytes);
+    }
+
+    /// Of the threads that find a chunk full together, one supplies the next.
+    fn replace(&self, full: *mut Chunk, bytes: usize) -> Option<()> {
         let start = if self.is_wiped_on_fork {
-            allocator::map_wiped_on_fork(chunk_bytes)?.0
+            allocator::map_wiped_on_fork(bytes)?.0
         } else {
-            allocator::map(chunk_bytes)?
+            allocator::map(bytes)?
         };
-        // SAFETY: the mapping is new, and long enough for its header and this range.
+        let next = start.as_ptr().cast::<Chunk>();
+        // SAFETY: the mapping is new and holds a header. If it is not installed, nobody else has seen it.
         unsafe {
-            start.cast().write(Chunk { used: AtomicUsize::new(ALIGNMENT + bytes), bytes: chunk_bytes });
-            self.current.store(start.as_ptr().cast(), Ordering::Release);
-            Some(start.add(ALIGNMENT))
+            next.write(Chunk { used: AtomicUsize::new(ALIGNMENT), bytes });
+            if self.current.compare_exchange(full, next, Ordering::Release, Ordering::Relaxed).is_err() {
+                allocator::unmap(start.as_ptr(), bytes);
+            }
         }
+        Some(())
     }
 }

@@ -24,11 +24,12 @@ const DRIFT_DIVISOR: u64 = 500;
 const RATE_SHIFT: u32 = 32;
 
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
-struct Ticks(u64);
+pub struct Ticks(u64);
 
 impl Ticks {
+    /// Only for a process that uses the counter: elsewhere reading it may be slow or forbidden.
     #[inline(always)]
-    fn now() -> Self {
+    pub fn now() -> Self {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has the instruction.
         return Self(unsafe { std::arch::x86_64::_rdtsc() });
@@ -79,18 +80,12 @@ impl Line {
     /// The time, unless the line has expired.
     #[inline(always)]
     pub fn now(&self) -> Option<Nanos> {
-        // Where the counter is not used, reading it may be slow or forbidden.
-        if self.span == 0 { None } else { self.now_by_counter() }
+        if self.span == 0 { None } else { self.at(Ticks::now()) }
     }
 
-    /// The same, for a caller that knows that the counter is in use.
+    /// The time of `ticks`, unless the line does not cover it.
     #[inline(always)]
-    pub fn now_by_counter(&self) -> Option<Nanos> {
-        self.at(Ticks::now())
-    }
-
-    #[inline(always)]
-    fn at(&self, ticks: Ticks) -> Option<Nanos> {
+    pub fn at(&self, ticks: Ticks) -> Option<Nanos> {
         let elapsed = ticks.since(self.start.ticks);
         (elapsed < self.span).then(|| self.after(elapsed))
     }

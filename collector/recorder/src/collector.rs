@@ -12,6 +12,7 @@ use crate::domains::{self, Domain};
 use crate::event::{End, Event, Memory, Named};
 use crate::process::Process;
 use crate::quiet::Quiet;
+use crate::threads::Arrival;
 use crate::window::{self, Mode};
 use crate::{capture, ids, runtime, threads};
 
@@ -130,14 +131,24 @@ impl Tool for Collector {
 fn named<const IS_START: bool>(handle: DomainHandle, message: Message<'_>, Stream(stream): Stream) -> u64 {
     let domain = Domain::of(handle);
     if window::is_open() && domain.is_on() {
+        let Some(arrival) = Arrival::now() else {
+            return record_named::<IS_START>(message.to_bytes(), domain.number, stream);
+        };
         let event = Named::<IS_START> { text: message.to_bytes(), domain: domain.number, stream };
-        threads::record_quickly(event)
-            .unwrap_or_else(|| record_named::<IS_START>(event.text, event.domain, stream))
+        arrival
+            .record_quickly(event)
+            .unwrap_or_else(|| record_unusual::<IS_START>(event.text, event.domain, stream, arrival))
     } else if window::is_paused() || (domain.is_filtered() && (!IS_START || window::is_open())) {
         0
     } else {
         named_carefully::<IS_START>(domain, message, Stream(stream))
     }
+}
+
+#[inline(never)]
+fn record_unusual<const IS_START: bool>(text: &[u8], domain: u32, stream: u64, arrival: Arrival) -> u64 {
+    let event = Named::<IS_START> { text, domain, stream };
+    arrival.record(event).unwrap_or_else(|| record_named::<IS_START>(text, domain, stream))
 }
 
 #[inline(never)]

@@ -3,7 +3,6 @@
 use bytemuck::Zeroable;
 use mstx_format::{BlockFull, Encoder, MemoryEvent, Message, Nanos};
 
-use crate::clock::Line;
 use crate::domains;
 use crate::ids::{self, Run};
 
@@ -28,8 +27,8 @@ pub trait Event: Copy {
 
     /// The same for the usual case alone. `None` leaves the event to [`write`](Self::write).
     #[inline(always)]
-    fn try_write(self, pen: &mut Pen, payload: &mut [u32], line: &Line) -> Option<u64> {
-        self.write(pen, payload, line.now_by_counter()?).ok()
+    fn try_write(self, pen: &mut Pen, payload: &mut [u32], time: Nanos) -> Option<u64> {
+        self.write(pen, payload, time).ok()
     }
 
     /// The length of the texts that it may have to define.
@@ -66,10 +65,10 @@ impl<const IS_START: bool> Event for Named<'_, IS_START> {
     }
 
     #[inline(always)]
-    fn try_write(self, pen: &mut Pen, payload: &mut [u32], line: &Line) -> Option<u64> {
+    fn try_write(self, pen: &mut Pen, payload: &mut [u32], time: Nanos) -> Option<u64> {
         let id = if IS_START { Some(pen.range_ids.ready_range_id()?) } else { None };
         let message = Message { text: self.text, domain: self.domain, stream: self.stream, is_cut: false };
-        pen.encoder.try_named(payload, || line.now_by_counter(), id, &message)?;
+        pen.encoder.try_named(payload, time, id, &message)?;
         if IS_START {
             pen.range_ids.advance();
         }
@@ -98,8 +97,8 @@ impl Event for End {
     }
 
     #[inline(always)]
-    fn try_write(self, pen: &mut Pen, payload: &mut [u32], line: &Line) -> Option<u64> {
-        pen.encoder.try_end(payload, line.now_by_counter()?, self.0).map(|()| 0)
+    fn try_write(self, pen: &mut Pen, payload: &mut [u32], time: Nanos) -> Option<u64> {
+        pen.encoder.try_end(payload, time, self.0).map(|()| 0)
     }
 }
 

@@ -7,6 +7,7 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence};
@@ -15,6 +16,7 @@ use mstx_format::Nanos;
 use mstx_store::host;
 
 use crate::arena::Arena;
+use crate::clock::Ticks;
 use crate::event::Event;
 use crate::process::Process;
 use crate::quiet::Quiet;
@@ -285,28 +287,59 @@ pub fn refresh_name() {
     }
 }
 
+/// A call by a thread that has a shortcut and is not busy, and when it was made.
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    own: &'static Thread,
+    ticks: Ticks,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Arrival {
+    /// Take it before reading a message: one that the caller has just written is slow to load, and that wait
+    /// then passes while the counter is read.
+    #[inline(always)]
+    pub fn now() -> Option<Self> {
+        by_shortcut().map(|own| Self { own, ticks: Ticks::now(), stays_on_its_thread: PhantomData })
+    }
+
+    /// Records the usual event. `None` leaves it to [`record`](Self::record).
+    #[inline(always)]
+    pub fn record_quickly(self, event: impl Event) -> Option<u64> {
+        self.own.enter(
+            shortcut::thread_pointer(),
+            #[inline(always)]
+            |writer| writer.record_quickly(event, self.ticks),
+        )
+    }
+
+    /// Records any event that fits the thread's block. `None` leaves it to [`record`].
+    #[inline(always)]
+    pub fn record(self, event: impl Event) -> Option<u64> {
+        self.own.enter(
+            shortcut::thread_pointer(),
+            #[inline(always)]
+            |writer| writer.record_at(event, self.ticks),
+        )
+    }
+}
+
 /// Records the usual event. `None` leaves it to [`record`].
 #[inline(always)]
 pub fn record_quickly(event: impl Event) -> Option<u64> {
-    let (own, door) = by_shortcut()?;
-    own.enter(
-        door,
-        #[inline(always)]
-        |writer| writer.record_quickly(event),
-    )
+    Arrival::now()?.record_quickly(event)
 }
 
-/// The calling thread and its door, if it has a shortcut and is not busy.
+/// The calling thread, if it has a shortcut and is not busy.
 #[inline(always)]
-fn by_shortcut() -> Option<(&'static Thread, usize)> {
-    let (found, door) = (thread(SHORTCUTS.find().cast())?, shortcut::thread_pointer());
-    (found.door.load(Relaxed) == door).then_some((found, door))
+fn by_shortcut() -> Option<&'static Thread> {
+    thread(SHORTCUTS.find().cast()).filter(|found| found.door.load(Relaxed) == shortcut::thread_pointer())
 }
 
 /// Records an event or counts it as dropped, and returns what the caller gets.
 #[inline(always)]
 pub fn record<E: Event>(event: E) -> u64 {
-    let Some(own) = by_shortcut().map(|(own, _)| own).or_else(keyed) else { return record_slowly(event) };
+    let Some(own) = by_shortcut().or_else(keyed) else { return record_slowly(event) };
     own.with(
         #[inline(always)]
         |writer| writer.record(event),

@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use mstx_format::{BLOCK_HEADER_BYTES, BlockLabel, Counter, Encoder, MIN_SLOT_BYTES, Nanos};
 use mstx_store::{SegmentWriter, Slot, TraceFile, host};
 
-use crate::clock::Line;
+use crate::clock::{Line, Ticks};
 use crate::event::{Event, Pen};
 use crate::process::Process;
 use crate::quiet::Quiet;
@@ -40,9 +40,9 @@ impl Writer {
     /// The usual call, which takes about as long as reading the counter, since the processor does both at once.
     /// `None` if it needs [`record`](Self::record).
     #[inline(always)]
-    pub fn record_quickly(&mut self, event: impl Event) -> Option<u64> {
+    pub fn record_quickly(&mut self, event: impl Event, ticks: Ticks) -> Option<u64> {
         let slot = self.slot.as_mut()?;
-        let result = event.try_write(&mut self.pen, slot.payload(), &self.line)?;
+        let result = event.try_write(&mut self.pen, slot.payload(), self.line.at(ticks)?)?;
         slot.publish(self.pen.encoder.commit());
         Some(result)
     }
@@ -51,6 +51,12 @@ impl Writer {
     #[inline(always)]
     pub fn record(&mut self, event: impl Event) -> Option<u64> {
         self.write(event, self.line.now()?)
+    }
+
+    /// The same, for a caller that has read the counter.
+    #[inline(always)]
+    pub fn record_at(&mut self, event: impl Event, ticks: Ticks) -> Option<u64> {
+        self.write(event, self.line.at(ticks)?)
     }
 
     #[inline(always)]

@@ -88,13 +88,24 @@ impl Families {
         self.patterns.len() == 0
     }
 
+    /// Each family's domain and pattern.
+    pub fn patterns(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
+        (0..self.patterns.len() as u32).map(|number| self.patterns.get(number))
+    }
+
+    /// Where the name's family is among the [`patterns`](Self::patterns). A name that is itself a pattern
+    /// shares that row.
+    pub fn family_of(&self, domain: &str, text: &str, buffer: &mut String) -> Option<u32> {
+        if self.is_empty() {
+            return None;
+        }
+        let family = self.patterns.find(domain, if write_pattern(text, buffer) { buffer } else { text })?;
+        self.recurring.find(domain, text).is_none().then_some(family)
+    }
+
     /// The name's pattern if it belongs to a family, else the name.
-    pub fn rename<'a>(&self, domain: &str, text: &'a str, buffer: &'a mut String) -> &'a str {
-        let is_member = !self.is_empty()
-            && write_pattern(text, buffer)
-            && self.patterns.find(domain, buffer).is_some()
-            && self.recurring.find(domain, text).is_none();
-        if is_member { buffer } else { text }
+    pub fn rename<'a>(&'a self, domain: &str, text: &'a str, buffer: &mut String) -> &'a str {
+        self.family_of(domain, text, buffer).map_or(text, |family| self.patterns.get(family).1)
     }
 }
 

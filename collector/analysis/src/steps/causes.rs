@@ -63,6 +63,8 @@ struct Window {
 struct Lane {
     open: OpenList<u32>,
     accounted: Timestamp,
+    /// No window lies between `accounted` and this.
+    clear_until: Timestamp,
 }
 
 /// A range's own self time will not do, since it may lie partly in one step and partly in the next.
@@ -93,11 +95,16 @@ impl Clipper<'_> {
     }
 
     /// Gives the thread's time up to `now` to its newest range, and returns its open ranges.
+    #[inline(always)]
     fn advance(&mut self, thread: ThreadId, now: Timestamp) -> &mut OpenList<u32> {
         let index = thread.index() - self.first_thread;
         let lane = &mut self.lanes[index];
         let from = std::mem::replace(&mut lane.accounted, now);
-        if let Some(&mut name) = lane.open.newest_mut() {
+        if now > lane.clear_until
+            && let Some(&mut name) = lane.open.newest_mut()
+        {
+            let next = self.windows.get(self.windows.partition_point(|window| window.reach <= now));
+            lane.clear_until = next.map_or(Timestamp(u64::MAX), |window| window.step.start);
             self.credit(thread, name, from, now);
         }
         &mut self.lanes[index].open
@@ -150,12 +157,14 @@ impl Clipper<'_> {
 impl Visitor for Clipper<'_> {
     type Label = u32;
     type Open = u32;
+    const NEEDS_TIME_ORDER: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
         let text = self.rule.read(name.text).map_or(name.text, |step| self.rule.title(step.kind));
         self.names.intern(name.domain, text)
     }
 
+    #[inline(always)]
     fn start(&mut self, start: &Start, &name: &u32) -> u32 {
         if start.placement.is_local() {
             self.advance(start.thread, start.time).push(start.id, name);
@@ -163,6 +172,7 @@ impl Visitor for Clipper<'_> {
         name
     }
 
+    #[inline(always)]
     fn end(&mut self, range: &Range, name: u32) {
         let (start, Some((end, _))) = (range.start, range.end) else { return };
         if start.placement == Placement::Foreign {

@@ -62,6 +62,7 @@ impl Visitor for Finder<'_> {
     type Label = Option<StepName>;
     type Open = Option<StepName>;
     const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_TIME_ORDER: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Option<StepName> {
         self.rule.read(name.text)

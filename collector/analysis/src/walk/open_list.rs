@@ -66,7 +66,12 @@ impl<T> OpenList<T> {
         self.position(id).is_some()
     }
 
+    #[inline(always)]
     pub fn remove(&mut self, id: u64) -> Option<T> {
+        if self.newest_id()? == id { self.pop().map(|(_, value)| value) } else { self.remove_older(id) }
+    }
+
+    fn remove_older(&mut self, id: u64) -> Option<T> {
         let at = self.position(id)?;
         let value = self.entries[at].1.take();
         self.holes += 1;

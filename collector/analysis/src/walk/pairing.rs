@@ -16,12 +16,17 @@ use crate::{ThreadId, Timestamp};
 
 /// With more open than this, a thread's ranges are probably ended elsewhere, and must not pile up.
 const MAX_OPEN_ALONE: usize = 1 << 16;
+/// How far a thread may get ahead of the others in [`Scope::Loose`].
+const LEAD_NS: u64 = 100_000;
 
 /// How much of its process a group is.
 #[derive(Clone, Copy)]
 pub(super) enum Scope<'a> {
     /// All that its ranges involve.
     Complete,
+    /// The same, but a thread runs ahead of the others until it meets an end whose start is yet to come. That
+    /// is several times faster. A trial stops at a stray end, about which the exact order decides.
+    Loose { is_trial: bool },
     /// One thread, on trial. The flag is raised when a thread of the process turns out to need the others.
     Alone(&'a AtomicBool),
 }
@@ -35,6 +40,14 @@ pub(super) struct Pairing<'a, V: Visitor> {
     /// Marks outside it are left out; it is empty if they all are.
     mark_span: (Timestamp, Timestamp),
     reads_names: bool,
+}
+
+/// How far a thread may read.
+#[derive(Clone, Copy)]
+struct Turn {
+    until: Nanos,
+    /// The other threads have been read this far.
+    in_order_until: Nanos,
 }
 
 /// Why a thread's turn is over.
@@ -81,7 +94,9 @@ impl<'a, V: Visitor> Pairing<'a, V> {
             && time <= complete_until
         {
             let until = turns.peek().map_or(complete_until, |Reverse((next, _))| complete_until.min(*next));
-            current = match self.take_turn(lane, &mut cursors[lane], until, outcome) {
+            let lead = if matches!(self.scope, Scope::Loose { .. }) { LEAD_NS } else { 0 };
+            let turn = Turn { until: until.plus(lead).min(complete_until), in_order_until: until };
+            current = match self.take_turn(lane, &mut cursors[lane], turn, outcome) {
                 Pause::Until(time) => Some(swap_for_earliest(turns.peek_mut(), Reverse((time, lane)))),
                 Pause::Finished => {
                     self.book.counts(lane).last =
@@ -92,6 +107,9 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                 Pause::Stopped => return false,
             };
         }
+        if matches!(self.scope, Scope::Loose { is_trial: true }) && self.book.is_ambiguous() {
+            return false;
+        }
         for Reverse((_, lane)) in turns.into_iter().chain(current) {
             let last = cursors[lane].decoder.time().min(complete_until);
             self.book.counts(lane).last = Timestamp::of(last, self.wall_offset);
@@ -101,23 +119,23 @@ impl<'a, V: Visitor> Pairing<'a, V> {
         true
     }
 
-    /// Reads one thread's events up to `until`.
+    /// Reads one thread's events.
     #[inline(always)]
     fn take_turn(
         &mut self,
         lane: usize,
         cursor: &mut Cursor<'_, V::Label>,
-        until: Nanos,
+        turn: Turn,
         outcome: &mut Outcome,
     ) -> Pause {
         loop {
-            let problem = match self.read_block(lane, cursor, until) {
+            let problem = match self.read_block(lane, cursor, turn) {
                 Ok(Some(time)) => return Pause::Until(time),
                 Err(malformed) => Some(cursor.abandon(&malformed)),
                 Ok(None) if self.must_stop(lane) => return Pause::Stopped,
                 Ok(None) => match cursor.next_base() {
                     None => return Pause::Finished,
-                    Some(base) if base > until => return Pause::Until(base),
+                    Some(base) if base > turn.until => return Pause::Until(base),
                     Some(_) => cursor.load_next(self.walk.progress).err(),
                 },
             };
@@ -129,20 +147,25 @@ impl<'a, V: Visitor> Pairing<'a, V> {
     }
 
     fn must_stop(&self, lane: usize) -> bool {
-        let Scope::Alone(is_entangled) = self.scope else { return self.book.visitor.is_done() };
-        if self.book.involves_others() || self.book.open_ranges(lane) > MAX_OPEN_ALONE {
-            is_entangled.store(true, Ordering::Relaxed);
+        match self.scope {
+            Scope::Complete | Scope::Loose { is_trial: false } => self.book.visitor.is_done(),
+            Scope::Loose { is_trial: true } => self.book.is_ambiguous(),
+            Scope::Alone(is_entangled) => {
+                if self.book.is_ambiguous() || self.book.open_ranges(lane) > MAX_OPEN_ALONE {
+                    is_entangled.store(true, Ordering::Relaxed);
+                }
+                is_entangled.load(Ordering::Relaxed)
+            }
         }
-        is_entangled.load(Ordering::Relaxed)
     }
 
-    /// Returns the time of the first event after `until`, or `None` at the end of the block.
+    /// Returns the time of the first event left for another turn, or `None` at the end of the block.
     #[inline(always)]
     fn read_block(
         &mut self,
         lane: usize,
         cursor: &mut Cursor<'_, V::Label>,
-        until: Nanos,
+        turn: Turn,
     ) -> Result<Option<Nanos>, Malformed> {
         let (thread, wall_offset) = (ThreadId((self.group.threads.start + lane) as u32), self.wall_offset);
         let stamp = |time| Timestamp::of(time, wall_offset);
@@ -153,7 +176,7 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                 cursor.decoder = decoder;
                 return Ok(None);
             };
-            if decoder.time() > until {
+            if decoder.time() > turn.until {
                 cursor.decoder = before;
                 return Ok(Some(decoder.time()));
             }
@@ -166,7 +189,15 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                         cursor.labels.get(message).ok_or(Malformed)?.as_ref(),
                     );
                 }
-                Record::End { time, low_id } => self.book.end(lane, stamp(time), low_id),
+                Record::End { time, low_id } => {
+                    if !self.book.end(lane, stamp(time), low_id) {
+                        if time > turn.in_order_until {
+                            cursor.decoder = before;
+                            return Ok(Some(time));
+                        }
+                        self.book.note_stray_end(lane, stamp(time), low_id);
+                    }
+                }
                 Record::Mark { time, message } => {
                     if let Some(label) = cursor.labels.get(message).ok_or(Malformed)?
                         && (self.mark_span.0..=self.mark_span.1).contains(&stamp(time))

@@ -104,7 +104,7 @@ impl Visitor for Survey {
     }
 }
 
-/// `None` if the scope is one thread and that thread cannot be paired alone.
+/// `None` if the threads cannot be paired in that scope.
 fn survey(
     walk: &Walk<'_>,
     process: usize,
@@ -117,7 +117,7 @@ fn survey(
         span: walk.filter.span(walk.job),
         min_duration_ns: walk.filter.min_duration_ns,
     };
-    let mut group = Group { process, threads, fates: Vec::new() };
+    let mut group = Group { is_tidy: matches!(scope, Scope::Loose { .. }), ..Group::new(process, threads) };
     let everything = Walk { filter: &Filter::default(), ..*walk };
     Pairing::new(&everything, &group, scope, &mut survey).without_names().run(&mut Outcome::default()).then(
         || {
@@ -129,8 +129,13 @@ fn survey(
 
 /// Surveys a process's threads together.
 pub(super) fn whole_group(walk: &Walk<'_>, process: usize) -> Group {
-    let threads = walk.job.processes[process].threads.clone();
-    survey(walk, process, threads, Scope::Complete).unwrap_or_else(|| walk.whole(process))
+    let within = |scope| survey(walk, process, walk.job.processes[process].threads.clone(), scope);
+    let has_several = walk.job.processes[process].threads.len() > 1;
+    has_several
+        .then(|| within(Scope::Loose { is_trial: true }))
+        .flatten()
+        .or_else(|| within(Scope::Complete))
+        .unwrap_or_else(|| walk.whole(process))
 }
 
 /// Surveys processes, giving a group for each thread where that is possible.

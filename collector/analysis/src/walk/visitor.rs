@@ -82,6 +82,10 @@ pub trait Visitor {
     /// once instead of twice.
     const NEEDS_FORESIGHT: bool = true;
 
+    /// Whether it matters how the events of different threads interleave, the ends that they give each other's
+    /// ranges included. If not, threads need not be merged event by event.
+    const NEEDS_TIME_ORDER: bool = true;
+
     /// Called when a block defines a name: about once in 60,000 events for a recurring name, and once an event
     /// for unique ones. The filter may yet leave out every event that uses it.
     fn label(&mut self, thread: ThreadId, name: &Name<'_>) -> Self::Label;

@@ -79,8 +79,8 @@ impl<'a, V: Visitor> Book<'a, V> {
         self.lanes[lane].local.len() + self.lanes[lane].others.len()
     }
 
-    /// Whether a thread outside the group could change how its ranges pair.
-    pub fn involves_others(&self) -> bool {
+    /// Whether a thread outside the group, or the order of those in it, could change how its ranges pair.
+    pub fn is_ambiguous(&self) -> bool {
         self.has_stray_ends || self.has_long_ids
     }
 
@@ -123,25 +123,27 @@ impl<'a, V: Visitor> Book<'a, V> {
         self.has_long_ids |= id >> 32 != 0;
     }
 
+    /// Returns whether such a range was open.
     #[inline(always)]
-    pub fn end(&mut self, lane: usize, time: Timestamp, low_id: u32) {
+    pub fn end(&mut self, lane: usize, time: Timestamp, low_id: u32) -> bool {
         let state = &mut self.lanes[lane];
         if state.local.newest_id() == Some(low_id.into()) && !self.has_long_ids {
             state.account::<V>(time);
             if let Some((id, entry)) = state.local.pop() {
                 self.close(lane, id, entry, Some((time, lane)));
             }
+            true
         } else {
-            self.end_elsewhere(lane, time, low_id);
+            self.end_elsewhere(lane, time, low_id)
         }
     }
 
     /// Ends the newest open range with this low half, on whichever thread it is.
     #[inline(never)]
-    fn end_elsewhere(&mut self, lane: usize, time: Timestamp, low_id: u32) {
+    fn end_elsewhere(&mut self, lane: usize, time: Timestamp, low_id: u32) -> bool {
         let id = u64::from(low_id);
         if !self.has_long_ids && self.try_end(self.last_issuer, id, time, lane) {
-            return;
+            return true;
         }
         let mut highs = self.high_halves.last().copied();
         while let Some(high) = highs {
@@ -149,10 +151,16 @@ impl<'a, V: Visitor> Book<'a, V> {
             let issuer = self.issuers.range(..=id).next_back().map_or(0, |(_, &issuer)| issuer);
             if self.try_end(issuer, id, time, lane) {
                 self.last_issuer = issuer;
-                return;
+                return true;
             }
             highs = self.high_halves.range(..high).next_back().copied();
         }
+        false
+    }
+
+    /// Counts an end that found no range, unless the start turns up at once.
+    #[cold]
+    pub fn note_stray_end(&mut self, lane: usize, time: Timestamp, low_id: u32) {
         self.has_stray_ends = true;
         self.lanes[lane].counts.unmatched_ends += 1;
         if self.early_ends.len() == MAX_EARLY_ENDS {
@@ -168,7 +176,11 @@ impl<'a, V: Visitor> Book<'a, V> {
             state.account::<V>(time);
         }
         let entry = state.others.remove(id).or_else(|| state.local.remove(id));
-        entry.map(|entry| self.close(issuer, id, entry, Some((time, ender)))).is_some()
+        let Some(entry) = entry else { return false };
+        // Only a thread that ran ahead can have started it so much later.
+        self.has_stray_ends |= entry.time.since(time) > MAX_SKEW_NS;
+        self.close(issuer, id, entry, Some((time, ender)));
+        true
     }
 
     #[cold]
