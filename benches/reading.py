@@ -59,8 +59,10 @@ def timed(trace: Path, words: Sequence[str]) -> rig.Figures:
     with rig.scratch() as folder:
         places: dict[str, object] = {"OUTPUT": folder / "output", "TRACE": trace}
         command = [rig.MSTX, words[0], trace, *(places.get(word, word) for word in words[1:])]
-        result = rig.run(["sh", "-c", 'ulimit -n 256; exec "$@"', "sh", *command])
-        return {"wall_ns": result.wall_ns, "peak_mib": result.peak_mib}
+        # A child of Python would inherit its peak.
+        peak = ["time", "--format", "%M", "--output", folder / "peak"]
+        result = rig.run(["sh", "-c", 'ulimit -n 256; exec "$@"', "sh", *peak, *command])
+        return {"wall_ns": result.wall_ns, "peak_mib": int((folder / "peak").read_text()) / 1024}
 
 
 def babeltrace_rate(repeats: int) -> float:

@@ -31,7 +31,6 @@ class Run:
     stdout: str
     wall_ns: float
     cpu_ns: float
-    peak_mib: float
 
 
 @dataclass
@@ -58,9 +57,7 @@ def run(command: Command, env: Mapping[str, object] | None = None, cwd: Path = W
         stderr.seek(0)
         if child.returncode != 0:
             sys.exit(f"{command} exited with {child.returncode}:\n{stderr.read()}")
-        return Run(
-            stdout.read(1 << 16), wall_ns, (usage.ru_utime + usage.ru_stime) * 1e9, usage.ru_maxrss / 1024
-        )
+        return Run(stdout.read(1 << 16), wall_ns, (usage.ru_utime + usage.ru_stime) * 1e9)
 
 
 @functools.cache

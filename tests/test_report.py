@@ -159,6 +159,12 @@ def test_a_table_groups_unique_names_and_never_recurring_ones(numbered, view):
     assert 'grouped 12 names as "step #"' in rows[-1][0]
 
 
+def test_a_name_that_is_spelt_as_its_group_shares_that_row(tmp_path):
+    names = ["step #", *(f"step {number}" for number in range(12))]
+    recording = exported.replay(tmp_path, [("mark", 0, name) for name in names])
+    assert [row[-1] for row in cells(recording) if row[0] == "step #"] == ["13"]
+
+
 def test_json_and_exact_names_group_nothing(numbered):
     assert counts(numbered)["step 7"] == 3
     assert ["step 7", "3"] in [row[:2] for row in cells(numbered, "--exact-names")]

@@ -100,3 +100,11 @@ def test_every_view_agrees_with_brute_force(tmp_path, seed):
 
     still_open = [span.name for span in all_spans if span.end is None]
     assert [row["name"] for row in recording.report("--view", "open")["open"]] == still_open
+
+
+@pytest.mark.parametrize("first, second", [("end", "end_elsewhere"), ("end_elsewhere", "end")])
+def test_of_two_ends_close_together_the_earlier_counts(tmp_path, first, second):
+    script = [("start", 0, "twice"), ("at", 1000), (first, 0), ("at", 3000), (second, 0)]
+    report = exported.replay(tmp_path, script).report()
+    assert [(row["name"], row["total_ns"]) for row in report["ranges"]] == [("twice", 1000)]
+    assert report["totals"]["unmatched_ends"] == 1
