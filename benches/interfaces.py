@@ -48,7 +48,7 @@ def interfaces(repeats: int, only: str) -> Iterator[rig.Table]:
         ("Tracy", rust("tracy", 4_000_000), None, partial(rig.alone, env=TRACY)),
         ("fastrace", rust("fastrace", 4_000_000), None, rig.alone),
         ("LTTng-UST", c(header, 2_000_000), None, from_lttng),
-        ("`tracing` with no layer", rust("tracing-registry", 2_000_000), rig.alone, None),
+        ("`tracing` with an empty layer", rust("tracing-registry", 2_000_000), rig.alone, None),
         ("mstx, `tracing` layer", rust("mstx-layer", 2_000_000), rig.alone, rig.recorded),
         ("tracing-chrome", rust("tracing-chrome", 400_000), None, rig.alone),
         ("mstx, Python", python("mstx"), rig.alone, rig.recorded),

@@ -12,8 +12,8 @@ REPORT = ["report"]
 VIEWS = [["report", "--view", view] for view in ("tree", "threads", "steps", "ranks", "open")]
 
 
-def exports(*formats: str) -> list[list[str]]:
-    return [["export", "--format", name, "--output", "OUTPUT"] for name in formats]
+def exports(*formats: str, output: str = "OUTPUT") -> list[list[str]]:
+    return [["export", "--format", name, "--output", output] for name in formats]
 
 
 # A title, the arguments of calls.c, the ranks that run it, and the commands to time.
@@ -22,7 +22,12 @@ TRACES: list[tuple[str, tuple[str, int, int, int, int], int, list[list[str]]]] =
         "Steps",
         ("steps", 100 * MILLION, 2, 200, 24),
         1,
-        [REPORT, *VIEWS, *exports("perfetto", "parquet", "csv", "html")],
+        [
+            REPORT,
+            *VIEWS,
+            *exports("perfetto", "parquet", "csv", "html"),
+            *exports("perfetto", "csv", output="/dev/null"),
+        ],
     ),
     (
         "Steps",
@@ -85,13 +90,9 @@ def reading(repeats: int, only: str) -> Iterator[rig.Table]:
             rig.record(trace, [*each_rank, rig.program("calls.c"), *arguments])
             events = rig.events_in(trace)
             for words in commands:
-                first = timed(trace, words)
-                is_long = first["wall_ns"] > 2e9
-                [result] = (
-                    [first] if is_long else rig.interleaved(min(repeats, 3), partial(timed, trace, words))
-                )
+                [result] = rig.interleaved(min(repeats, 3), partial(timed, trace, words))
                 rate = events / result["wall_ns"] * 1e9
-                shown = " ".join(word for word in words if word not in ("--output", "OUTPUT", "TRACE"))
+                shown = " ".join(words).replace(" --output OUTPUT", "").replace(" TRACE", "")
                 speed = [f"{rate / MILLION:.1f}", f"{rate / peer:.1f}"] if events >= MILLION else ["", ""]
                 seconds, peak = f"{result['wall_ns'] / 1e9:.3f}", f"{result['peak_mib']:.0f}"
                 table.rows.append([title, f"{events:,}", f"`{shown}`", seconds, *speed, peak])

@@ -129,9 +129,10 @@ def latency(repeats: int, only: str) -> Iterator[rig.Table]:
 def application(repeats: int, only: str) -> Iterator[rig.Table]:
     table = rig.Table("SQLite, slowed by recording", ["Rows in a range", "Calls a second", "Slowdown"])
     for rows in (20, 2):
-        command = [rig.program("application.c", "", "-lsqlite3"), 500_000, rows]
+        command = [rig.program("application.c", "", "-lsqlite3"), 100_000, rows]
+        # The machine's noise is larger than the effect, and only ever adds time.
         plain, ours = rig.interleaved(
-            3 * repeats, partial(rig.alone, command), partial(rig.recorded, command)
+            20 * repeats, partial(rig.alone, command), partial(rig.recorded, command), pick=min
         )
         table.rows.append([str(rows), f"{1e9 / plain['ns']:,.0f}", f"{ours['ns'] / plain['ns'] - 1:.1%}"])
     yield table

@@ -138,11 +138,13 @@ def recorded(
         return result | {"bytes": folder_bytes(folder) / result["calls"]}
 
 
-def interleaved(repeats: int, *measures: Callable[[], Figures]) -> list[Figures]:
+def interleaved(
+    repeats: int, *measures: Callable[[], Figures], pick: Callable[[list[float]], float] = statistics.median
+) -> list[Figures]:
     """The medians of each measure, taken in turns so that a slow spell of the machine hits all alike."""
     rounds = [[measure() for measure in measures] for _ in range(repeats)]
     return [
-        {key: statistics.median(sample[key] for sample in samples) for key in samples[0]}
+        {key: pick([sample[key] for sample in samples]) for key in samples[0]}
         for samples in zip(*rounds, strict=True)
     ]
 

@@ -69,7 +69,8 @@ fn main() {
             through_tracing();
         }
         ("tracing-registry", _) => {
-            tracing_subscriber::registry().init();
+            // With no layer at all, the registry never frees a span.
+            tracing_subscriber::registry().with(tracing_subscriber::layer::Identity::new()).init();
             through_tracing();
         }
         ("tracing-chrome", _) => {

@@ -50,19 +50,26 @@ impl Families {
         let is_within = |(count, repeats): (u64, u32), retries: u32| {
             repeats <= retries && count <= threads + u64::from(retries)
         };
-        // By hash, since ten million names may have as many patterns.
+        // By hash, since ten million names may have as many patterns. Sorting those misses the cache far less than
+        // a table would. The lowest bit says that the name is unique.
         let hasher = foldhash::quality::FixedState::default();
-        let key = |domain: &str, pattern: &str| std::hash::BuildHasher::hash_one(&hasher, (domain, pattern));
-        let mut tallies = foldhash::HashMap::<u64, (u32, u32)>::default();
+        let key =
+            |domain: &str, pattern: &str| std::hash::BuildHasher::hash_one(&hasher, (domain, pattern)) >> 1;
         let mut pattern = String::new();
         let used = || usage().filter(|(_, (count, _))| *count > 0);
-        for ((domain, text), uses) in used() {
-            if write_pattern(text, &mut pattern) {
-                let (unique, all) = tallies.entry(key(domain, &pattern)).or_default();
-                (*unique, *all) = (*unique + u32::from(is_within(uses, 0)), *all + 1);
-            }
-        }
-        tallies.retain(|_, (unique, _)| u64::from(*unique) >= MIN_NAMES);
+        let mut keys: Vec<_> = used()
+            .filter_map(|((domain, text), uses)| {
+                write_pattern(text, &mut pattern)
+                    .then(|| key(domain, &pattern) << 1 | u64::from(is_within(uses, 0)))
+            })
+            .collect();
+        keys.sort_unstable();
+        let tallies: foldhash::HashMap<_, _> = keys
+            .chunk_by(|left, right| left >> 1 == right >> 1)
+            .map(|same| (same[0] >> 1, (same.iter().map(|key| key & 1).sum::<u64>(), same.len() as u64)))
+            .filter(|(_, (unique, _))| *unique >= MIN_NAMES)
+            .collect();
+        drop(keys);
 
         let (mut families, mut groups) = (Self::default(), Vec::<Group>::new());
         for ((domain, text), uses) in used().take_while(|_| !tallies.is_empty()) {
@@ -113,7 +120,7 @@ impl Families {
 pub(crate) fn write_pattern(text: &str, pattern: &mut String) -> bool {
     pattern.clear();
     let (bytes, mut copied) = (text.as_bytes(), 0);
-    while let Some(digit) = bytes[copied..].iter().position(u8::is_ascii_digit).map(|at| copied + at) {
+    while let Some(digit) = first_digit(&bytes[copied..]).map(|at| copied + at) {
         let (start, end) = number_around(bytes, copied, digit);
         pattern.push_str(&text[copied..start]);
         // `ProfilerStep#7` needs no second sign.
@@ -126,6 +133,13 @@ pub(crate) fn write_pattern(text: &str, pattern: &mut String) -> bool {
         pattern.push_str(&text[copied..]);
     }
     copied > 0
+}
+
+fn first_digit(bytes: &[u8]) -> Option<usize> {
+    // With no early exit, a chunk is one vector comparison.
+    let is_plain = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |found, byte| found | byte.is_ascii_digit());
+    let plain = 16 * bytes.as_chunks().0.iter().take_while(is_plain).count();
+    bytes[plain..].iter().position(u8::is_ascii_digit).map(|at| plain + at)
 }
 
 /// The bounds of the integer, address, hash or UUID that holds the digit at `digit` and starts after `floor`.
@@ -164,6 +178,10 @@ mod tests {
             ("步 3 loss=0.25", "步 # loss=#.#"),
             ("free 0x7fab00", "free #"),
             ("decode12 face2", "decode# face#"),
+            (
+                "a long stretch of text comes before 7, and after it too",
+                "a long stretch of text comes before #, and after it too",
+            ),
             ("id=ab12cd34ef.", "id=#."),
             ("req f47ac10b-58cc-4372-a567-0e02b2c3d479 done", "req # done"),
         ] {
