@@ -1,13 +1,16 @@
 """Random calls at exact times, against statistics worked out by brute force."""
 
+import json
 import math
 import random
+import shlex
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import pytest
 
 import exported
+import harness
 
 
 @dataclass(eq=False)
@@ -108,3 +111,12 @@ def test_of_two_ends_close_together_the_earlier_counts(tmp_path, first, second):
     report = exported.replay(tmp_path, script).report()
     assert [(row["name"], row["total_ns"]) for row in report["ranges"]] == [("twice", 1000)]
     assert report["totals"]["unmatched_ends"] == 1
+
+
+def test_a_running_job_pairs_an_end_in_a_block_that_is_read_in_part(tmp_path):
+    output = tmp_path / "report.json"
+    report = shlex.join(map(str, [harness.MSTX, "report", tmp_path / "recording", "--format", "json"]))
+    script = [("start", 0, "handed over"), ("at", 1000), ("end_elsewhere", 0, "later")]
+    exported.replay(tmp_path, [*script, ("run", 0, f"{report} > {shlex.quote(str(output))}")])
+    totals = json.loads(output.read_text())["totals"]
+    assert [totals[key] for key in ("ranges", "marks", "unfinished_ranges", "unmatched_ends")] == [1, 0, 0, 0]

@@ -137,7 +137,7 @@ fn named<const IS_START: bool>(handle: DomainHandle, message: Message<'_>, Strea
         let event = Named::<IS_START> { text: message.to_bytes(), domain: domain.number, stream };
         arrival
             .record_quickly(event)
-            .unwrap_or_else(|| record_unusual::<IS_START>(event.text, event.domain, stream, arrival))
+            .unwrap_or_else(|arrival| record_unusual::<IS_START>(event.text, event.domain, stream, arrival))
     } else if window::is_paused() || (domain.is_filtered() && (!IS_START || window::is_open())) {
         0
     } else {

@@ -5,6 +5,8 @@
 //! writer is passed on only once the kernel says that its thread is gone, so calls from the last destructors
 //! of a thread need no care.
 
+mod calls;
+
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -12,13 +14,11 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, compiler_fence};
 
+pub use calls::{Arrival, exclusively, record, record_quickly};
 use mstx_format::Nanos;
 use mstx_store::host;
 
 use crate::arena::Arena;
-use crate::clock::Ticks;
-use crate::event::Event;
-use crate::process::Process;
 use crate::quiet::Quiet;
 use crate::shortcut::{self, SHORTCUTS};
 use crate::writer::Writer;
@@ -107,22 +107,20 @@ fn thread(pointer: *const Thread) -> Option<&'static Thread> {
 impl Thread {
     /// Runs `work` on the writer, unless this thread is inside it already. Only the owner may call it.
     #[inline(always)]
-    fn with<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> Option<T> {
-        let door = self.door.load(Relaxed);
-        if door == BUSY { None } else { Some(self.enter(door, work)) }
+    fn with<T>(&'static self, work: impl FnOnce(&mut Writer) -> T) -> Option<T> {
+        let door = Some(self.door.load(Relaxed)).filter(|&door| door != BUSY)?;
+        let mut visit = self.enter();
+        let result = work(visit.writer());
+        visit.leave(door);
+        Some(result)
     }
 
-    /// The caller is the owner, and has found `door`, which is not [`BUSY`].
+    /// The caller is the owner, and has found that the door is not [`BUSY`].
     #[inline(always)]
-    fn enter<T>(&self, door: usize, work: impl FnOnce(&mut Writer) -> T) -> T {
-        // After a panic it stays busy, and the thread's later calls are counted as dropped.
+    fn enter(&'static self) -> Visit {
         self.door.store(BUSY, Relaxed);
         compiler_fence(SeqCst);
-        // SAFETY: only the owner gets here, and the door keeps it from doing so twice. Zeros are a valid writer.
-        let result = work(unsafe { &mut *self.writer.get() });
-        compiler_fence(SeqCst);
-        self.door.store(door, Relaxed);
-        result
+        Visit { own: self, stays_on_its_thread: PhantomData }
     }
 
     fn badge(&self) -> Badge {
@@ -138,6 +136,28 @@ impl Thread {
         self.departed_at.store(0, Relaxed);
         self.cpu_clock.store(badge.cpu_clock, Relaxed);
         self.address.store(badge.address, Relaxed);
+    }
+}
+
+/// The owner's use of its writer. After a panic it is never left, and the thread's later calls count as dropped.
+#[must_use]
+struct Visit {
+    own: &'static Thread,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Visit {
+    #[inline(always)]
+    fn writer(&mut self) -> &mut Writer {
+        // SAFETY: only the owner has a visit, and the door keeps it from having two. Zeros are a valid writer.
+        unsafe { &mut *self.own.writer.get() }
+    }
+
+    /// Puts the door back as it was found.
+    #[inline(always)]
+    fn leave(self, door: usize) {
+        compiler_fence(SeqCst);
+        self.own.door.store(door, Relaxed);
     }
 }
 
@@ -285,96 +305,4 @@ pub fn refresh_name() {
     if let Some(own) = keyed().filter(|own| own.badge() == Badge::current()) {
         own.with(|writer| writer.refresh_name(host::now()));
     }
-}
-
-/// A call by a thread that has a shortcut and is not busy, and when it was made.
-#[derive(Clone, Copy)]
-pub struct Arrival {
-    own: &'static Thread,
-    ticks: Ticks,
-    stays_on_its_thread: PhantomData<*const ()>,
-}
-
-impl Arrival {
-    /// Take it before reading a message: one that the caller has just written is slow to load, and that wait
-    /// then passes while the counter is read.
-    #[inline(always)]
-    pub fn now() -> Option<Self> {
-        by_shortcut().map(|own| Self { own, ticks: Ticks::now(), stays_on_its_thread: PhantomData })
-    }
-
-    /// Records the usual event. `None` leaves it to [`record`](Self::record).
-    #[inline(always)]
-    pub fn record_quickly(self, event: impl Event) -> Option<u64> {
-        self.own.enter(
-            shortcut::thread_pointer(),
-            #[inline(always)]
-            |writer| writer.record_quickly(event, self.ticks),
-        )
-    }
-
-    /// Records any event that fits the thread's block. `None` leaves it to [`record`].
-    #[inline(always)]
-    pub fn record(self, event: impl Event) -> Option<u64> {
-        self.own.enter(
-            shortcut::thread_pointer(),
-            #[inline(always)]
-            |writer| writer.record_at(event, self.ticks),
-        )
-    }
-}
-
-/// Records the usual event. `None` leaves it to [`record`].
-#[inline(always)]
-pub fn record_quickly(event: impl Event) -> Option<u64> {
-    Arrival::now()?.record_quickly(event)
-}
-
-/// The calling thread, if it has a shortcut and is not busy.
-#[inline(always)]
-fn by_shortcut() -> Option<&'static Thread> {
-    thread(SHORTCUTS.find().cast()).filter(|found| found.door.load(Relaxed) == shortcut::thread_pointer())
-}
-
-/// Records an event or counts it as dropped, and returns what the caller gets.
-#[inline(always)]
-pub fn record<E: Event>(event: E) -> u64 {
-    let Some(own) = by_shortcut().or_else(keyed) else { return record_slowly(event) };
-    own.with(
-        #[inline(always)]
-        |writer| writer.record(event),
-    )
-    .flatten()
-    .unwrap_or_else(|| record_slowly(event))
-}
-
-#[cold]
-#[inline(never)]
-fn record_slowly<E: Event>(event: E) -> u64 {
-    let Some(process) = Process::current() else { return 0 };
-    let own = process.threads.current();
-    // Only a thread whose key's destructor has yet to run gets a shortcut, since that must close it.
-    if let Some(own) = own.filter(|own| own.departed_at.load(Relaxed) == 0)
-        && process.uses_counter()
-        && keyed().is_some_and(|keyed| ptr::eq(keyed, own))
-    {
-        let _ = own.door.compare_exchange(IDLE, shortcut::thread_pointer(), Relaxed, Relaxed);
-        SHORTCUTS.set(ptr::from_ref(own).cast());
-    }
-    let record = |writer: &mut Writer| {
-        let is_keyless = KEY.load(Relaxed) == NO_KEY;
-        is_keyless
-            .then(|| writer.record(event))
-            .flatten()
-            .unwrap_or_else(|| writer.record_slowly(process, event))
-    };
-    own.and_then(|own| own.with(record)).unwrap_or_else(|| {
-        process.trace().inspect(|trace| trace.count_drops(1));
-        E::result_if_dropped()
-    })
-}
-
-/// Runs `work`, unless the thread is inside the collector already or there is no memory for its writer.
-pub fn exclusively<T>(process: &Process, work: impl FnOnce(&mut Writer) -> T) -> Option<T> {
-    process.threads.current()?.with(work)
 }

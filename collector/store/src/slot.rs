@@ -9,6 +9,22 @@ use mstx_format::{BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit};
 
 use crate::handoff;
 
+/// How far ahead of the records a slot is fetched.
+const PREFETCH_BYTES: usize = 1024;
+
+/// A reused slot was last read by the launcher. Between distant cores, taking each line back only when it is
+/// written adds half to the cost of a call.
+#[inline(always)]
+fn prefetch_to_write(address: *const u8) {
+    // SAFETY: these are hints, which never fault whatever the address.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+}
+
 /// A slot that the holder owns, by the protocol in `handoff`. It cannot be copied, so its payload has one
 /// writer. `Option<Slot>` is `None` when all zeros.
 #[derive(Debug)]
@@ -78,6 +94,7 @@ impl<'file> Slot<'file> {
     #[inline(always)]
     pub fn publish(&self, commit: Commit) {
         self.commit_word().store(bytemuck::cast(commit), Ordering::Release);
+        prefetch_to_write(self.start.as_ptr().wrapping_add(commit.words as usize * 4 + PREFETCH_BYTES));
     }
 
     /// Starts a block in a slot that is new, or whose last block is drained.

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+static const uint64_t HOUR_NS = 3600000000000;
 static uint64_t origin, elapsed, number;
 static mstxRangeId ids[1 << 20];
 static mstxDomainHandle_t domain;
@@ -30,6 +31,8 @@ static int is(const char *name) { return strcmp(verb, name) == 0; }
 
 static void *end(void *unused) {
     domain ? mstxDomainRangeEnd(domain, ids[number]) : mstxRangeEnd(ids[number]);
+    /* With a text, the thread marks it an hour later, which a reader of the running job must leave out. */
+    if (*text) elapsed += HOUR_NS, mstxMarkA(text, NULL), elapsed -= HOUR_NS;
     return unused;
 }
 
@@ -73,6 +76,7 @@ static void call(void) {
     if (is("ranks")) fork_ranks();
     if (is("late") && strcmp(getenv("RANK"), text) == 0) origin += number;
     if (is("die")) _exit(0);
+    if (is("run") && system(text) != 0) exit(1);
     if (is("heap")) heap = mstxMemHeapRegister(domain, &(mstxMemHeapDesc_t){.typeSpecificDesc = &range});
     if (is("free")) mstxMemRegionsUnregister(domain, &(mstxMemRegionsUnregisterBatch_t){1, &ref});
     if (is("allocate")) {

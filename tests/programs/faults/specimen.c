@@ -4,7 +4,8 @@
 static void *end_range(void *id) {
     pthread_setname_np(pthread_self(), "ender");
     mstxRangeEnd((mstxRangeId)id);
-    mstxRangeEnd((mstxRangeId)id);
+    /* Far from the last id, and never issued. */
+    mstxRangeEnd((mstxRangeId)id + 100000);
     return NULL;
 }
 

@@ -25,7 +25,8 @@ pub(super) enum Scope<'a> {
     /// All that its ranges involve.
     Complete,
     /// The same, but a thread runs ahead of the others until it meets an end whose start is yet to come. That
-    /// is several times faster. A trial stops at a stray end, about which the exact order decides.
+    /// is several times faster. A trial fails on a stray end, or on ids or times that no recorder writes,
+    /// since there the exact order decides.
     Loose { is_trial: bool },
     /// One thread, on trial. The flag is raised when a thread of the process turns out to need the others.
     Alone(&'a AtomicBool),
@@ -40,6 +41,7 @@ pub(super) struct Pairing<'a, V: Visitor> {
     /// Marks outside it are left out; it is empty if they all are.
     mark_span: (Timestamp, Timestamp),
     reads_names: bool,
+    has_time_run_back: bool,
 }
 
 /// How far a thread may read.
@@ -69,6 +71,7 @@ impl<'a, V: Visitor> Pairing<'a, V> {
             wall_offset: walk.job.processes[group.process].wall_offset,
             mark_span: if has_marks { walk.filter.span(walk.job) } else { (Timestamp(1), Timestamp(0)) },
             reads_names: true,
+            has_time_run_back: false,
         }
     }
 
@@ -107,7 +110,13 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                 Pause::Stopped => return false,
             };
         }
-        if matches!(self.scope, Scope::Loose { is_trial: true }) && self.book.is_ambiguous() {
+        // A running job's last blocks are left before their ends, where `must_stop` is asked.
+        let has_failed = match self.scope {
+            Scope::Alone(_) => self.must_stop(0),
+            Scope::Loose { is_trial: true } => self.must_stop(0) || !self.book.has_possible_ids(),
+            Scope::Complete | Scope::Loose { is_trial: false } => false,
+        };
+        if has_failed {
             return false;
         }
         for Reverse((_, lane)) in turns.into_iter().chain(current) {
@@ -136,7 +145,10 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                 Ok(None) => match cursor.next_base() {
                     None => return Pause::Finished,
                     Some(base) if base > turn.until => return Pause::Until(base),
-                    Some(_) => cursor.load_next(self.walk.progress).err(),
+                    Some(base) => {
+                        self.has_time_run_back |= base < cursor.decoder.time();
+                        cursor.load_next(self.walk.progress).err()
+                    }
                 },
             };
             if let Some(problem) = problem {
@@ -149,7 +161,7 @@ impl<'a, V: Visitor> Pairing<'a, V> {
     fn must_stop(&self, lane: usize) -> bool {
         match self.scope {
             Scope::Complete | Scope::Loose { is_trial: false } => self.book.visitor.is_done(),
-            Scope::Loose { is_trial: true } => self.book.is_ambiguous(),
+            Scope::Loose { is_trial: true } => self.book.is_ambiguous() || self.has_time_run_back,
             Scope::Alone(is_entangled) => {
                 if self.book.is_ambiguous() || self.book.open_ranges(lane) > MAX_OPEN_ALONE {
                     is_entangled.store(true, Ordering::Relaxed);

@@ -23,7 +23,8 @@ struct Entry<Open> {
 struct Lane<'a, Open> {
     fates: Option<&'a Fates>,
     started: usize,
-    next_id: u64,
+    /// Its current stretch of consecutive ids.
+    ids: std::ops::Range<u64>,
     /// Ranges that end on this thread. The newest owns the thread's time.
     local: OpenList<Entry<Open>>,
     others: OpenList<Entry<Open>>,
@@ -39,6 +40,8 @@ pub(super) struct Book<'a, V: Visitor> {
     /// The lane that issued each stretch of consecutive ids, by the stretch's first id.
     issuers: BTreeMap<u64, usize>,
     last_issuer: usize,
+    past_stretches: Vec<std::ops::Range<u64>>,
+    has_falling_ids: bool,
     /// The high halves of ids beyond 32 bits. While there is none, the low half is the id.
     high_halves: BTreeSet<u32>,
     has_long_ids: bool,
@@ -51,7 +54,7 @@ impl<'a, V: Visitor> Book<'a, V> {
         let lane = |lane| Lane {
             fates: group.fates.get(lane),
             started: 0,
-            next_id: 0,
+            ids: 0..0,
             local: OpenList::default(),
             others: OpenList::default(),
             accounted: Timestamp(0),
@@ -63,6 +66,8 @@ impl<'a, V: Visitor> Book<'a, V> {
             lanes: (0..group.threads.len()).map(lane).collect(),
             issuers: BTreeMap::new(),
             last_issuer: 0,
+            past_stretches: Vec::new(),
+            has_falling_ids: false,
             high_halves: BTreeSet::new(),
             has_long_ids: false,
             early_ends: VecDeque::new(),
@@ -84,6 +89,17 @@ impl<'a, V: Visitor> Book<'a, V> {
         self.has_stray_ends || self.has_long_ids
     }
 
+    /// Whether the ids so far are as a recorder gives them: rising on each thread, from 1, and never repeated.
+    pub fn has_possible_ids(&self) -> bool {
+        let current = self.lanes.iter().map(|lane| &lane.ids);
+        let mut stretches: Vec<_> =
+            self.past_stretches.iter().chain(current).filter(|ids| !ids.is_empty()).collect();
+        stretches.sort_unstable_by_key(|ids| ids.start);
+        !self.has_falling_ids
+            && stretches.first().is_none_or(|ids| ids.start > 0)
+            && stretches.is_sorted_by(|left, right| left.end <= right.start)
+    }
+
     #[inline(always)]
     fn thread(&self, lane: usize) -> ThreadId {
         ThreadId((self.first_thread + lane) as u32)
@@ -91,7 +107,7 @@ impl<'a, V: Visitor> Book<'a, V> {
 
     #[inline(always)]
     pub fn start(&mut self, lane: usize, time: Timestamp, id: u64, label: Option<&V::Label>) {
-        if id != self.lanes[lane].next_id {
+        if id != self.lanes[lane].ids.end {
             self.begin_stretch(lane, id);
         }
         let thread = self.thread(lane);
@@ -99,7 +115,7 @@ impl<'a, V: Visitor> Book<'a, V> {
         let (placement, is_selected) =
             state.fates.map_or((Placement::Nested, true), |fates| fates.get(state.started));
         // No id has a low half of 0, so a stretch ends there.
-        (state.started, state.next_id) = (state.started + 1, id.wrapping_add(1));
+        (state.started, state.ids.end) = (state.started + 1, id.wrapping_add(1));
         let start = Start { thread, time, id, placement };
         let open = label.filter(|_| is_selected).map(|label| self.visitor.start(&start, label));
         let entry = Entry { time, self_ns: 0, placement, open };
@@ -116,8 +132,11 @@ impl<'a, V: Visitor> Book<'a, V> {
 
     #[cold]
     fn begin_stretch(&mut self, lane: usize, id: u64) {
+        let past = std::mem::replace(&mut self.lanes[lane].ids, id..id);
         if self.lanes.len() > 1 {
             self.issuers.insert(id, lane);
+            self.has_falling_ids |= id < past.end;
+            self.past_stretches.push(past);
         }
         self.high_halves.insert((id >> 32) as u32);
         self.has_long_ids |= id >> 32 != 0;
@@ -177,8 +196,8 @@ impl<'a, V: Visitor> Book<'a, V> {
         }
         let entry = state.others.remove(id).or_else(|| state.local.remove(id));
         let Some(entry) = entry else { return false };
-        // Only a thread that ran ahead can have started it so much later.
-        self.has_stray_ends |= entry.time.since(time) > MAX_SKEW_NS;
+        // Only a thread that ran ahead can have started it later.
+        self.has_stray_ends |= entry.time > time;
         self.close(issuer, id, entry, Some((time, ender)));
         true
     }
