@@ -57,12 +57,12 @@ impl Families {
             |domain: &str, pattern: &str| std::hash::BuildHasher::hash_one(&hasher, (domain, pattern)) >> 1;
         let mut pattern = String::new();
         let used = || usage().filter(|(_, (count, _))| *count > 0);
-        let mut keys: Vec<_> = used()
-            .filter_map(|((domain, text), uses)| {
-                write_pattern(text, &mut pattern)
-                    .then(|| key(domain, &pattern) << 1 | u64::from(is_within(uses, 0)))
-            })
-            .collect();
+        let mut keys = Vec::new();
+        for ((domain, text), uses) in used() {
+            if write_pattern(text, &mut pattern) {
+                keys.push(key(domain, &pattern) << 1 | u64::from(is_within(uses, 0)));
+            }
+        }
         keys.sort_unstable();
         let tallies: foldhash::HashMap<_, _> = keys
             .chunk_by(|left, right| left >> 1 == right >> 1)
