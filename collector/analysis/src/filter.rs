@@ -36,14 +36,27 @@ impl Filter {
     /// Whether it selects the process with this index.
     pub fn admits_process(&self, job: &Job, process: usize) -> bool {
         let process = &job.processes[process];
-        (self.pids.is_empty() || self.pids.contains(&process.pid))
-            && (self.ranks.is_empty() || process.rank.is_some_and(|rank| self.ranks.contains(&rank)))
+        self.admits_pid(process.pid, process.rank)
+    }
+
+    /// The indexes of the processes that it selects.
+    pub fn processes(&self, job: &Job) -> impl Iterator<Item = usize> {
+        (0..job.processes.len()).filter(|&process| self.admits_process(job, process))
     }
 
     /// Whether it selects this thread.
     pub fn admits_thread(&self, job: &Job, thread: ThreadId) -> bool {
         let thread = job.thread(thread);
-        self.admits_process(job, thread.process) && (self.tids.is_empty() || self.tids.contains(&thread.tid))
+        self.admits_process(job, thread.process) && self.admits_tid(thread.tid)
+    }
+
+    pub(crate) fn admits_pid(&self, pid: u32, rank: Option<u32>) -> bool {
+        (self.pids.is_empty() || self.pids.contains(&pid))
+            && (self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.contains(&rank)))
+    }
+
+    pub(crate) fn admits_tid(&self, tid: u32) -> bool {
+        self.tids.is_empty() || self.tids.contains(&tid)
     }
 
     /// Whether it selects this domain.

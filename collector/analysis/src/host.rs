@@ -181,10 +181,7 @@ impl Sums {
         let (key, filter) = ((process.pid, process.born), tree.filter);
         let owner = tree.owners.of(key);
         let rank = owner.and_then(|owner| tree.job.processes[owner].rank);
-        let is_in = |list: &[u32], value: Option<u32>| {
-            list.is_empty() || value.is_some_and(|one| list.contains(&one))
-        };
-        if !is_in(&filter.pids, Some(process.pid)) || !is_in(&filter.ranks, rank) {
+        if !filter.admits_pid(process.pid, rank) {
             return false;
         }
         let new =
@@ -193,7 +190,7 @@ impl Sums {
         row.name.clone_from(&process.name);
         row.add(&process.counts, span);
         self.tracks.add_process(tree.index, tree.host, process, owner, span);
-        for thread in process.threads.iter().filter(|thread| is_in(&filter.tids, Some(thread.tid))) {
+        for thread in process.threads.iter().filter(|thread| filter.admits_tid(thread.tid)) {
             let row =
                 self.threads.entry((tree.index, key, thread.tid)).or_insert_with(|| new(Some(thread.tid)));
             row.name.clone_from(&thread.name);

@@ -115,7 +115,7 @@ impl Pool {
 }
 
 fn selected(walk: &Walk<'_>) -> Vec<usize> {
-    (0..walk.job.processes.len()).filter(|&process| walk.filter.admits_process(walk.job, process)).collect()
+    walk.filter.processes(walk.job).collect()
 }
 
 fn gather(

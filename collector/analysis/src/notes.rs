@@ -8,7 +8,7 @@ mod windows;
 
 pub use emptiness::why_empty;
 
-use crate::wording::{count, duration, list, plural};
+use crate::wording::{count, duration, list, plural, process_label};
 use crate::{Ending, GapCause, Job, Misuse, Outcome, Process, ThreadOutcome, Timestamp, Walk};
 
 const NAMED_PROCESSES: usize = 4;
@@ -50,7 +50,7 @@ impl Note {
 /// The notes on a finished walk. If the filter matched nothing, it reads the job again to say what there is.
 pub fn notes(walk: &Walk<'_>, outcome: &Outcome) -> Vec<Note> {
     let job = walk.job;
-    let selected = (0..job.processes.len()).filter(|&index| walk.filter.admits_process(job, index));
+    let selected = walk.filter.processes(job);
     let subject = Subject { job, outcome, processes: selected.map(|index| &job.processes[index]).collect() };
     let mut notes = subject.damage();
     notes.extend(subject.losses());
@@ -59,14 +59,6 @@ pub fn notes(walk: &Walk<'_>, outcome: &Outcome) -> Vec<Note> {
     notes.extend(windows::note(job, &subject.processes));
     notes.extend(emptiness::note(walk, outcome));
     notes
-}
-
-/// `rank 3 (pid 41)` or `pid 41`.
-pub(crate) fn process_label(process: &Process) -> String {
-    match process.rank {
-        Some(rank) => format!("rank {rank} (pid {})", process.pid),
-        None => format!("pid {}", process.pid),
-    }
 }
 
 fn offset(job: &Job, time: Timestamp) -> String {
@@ -84,7 +76,9 @@ impl Subject<'_> {
     fn tally(&self, amount: impl Fn(&Process) -> u64) -> Option<(u64, String)> {
         let affected = || self.processes.iter().filter(|process| amount(process) > 0);
         let sum = affected().fold(0, |sum: u64, process| sum.saturating_add(amount(process)));
-        (sum > 0).then(|| (sum, list(affected().map(|process| process_label(process)), NAMED_PROCESSES)))
+        (sum > 0).then(|| {
+            (sum, list(affected().map(|process| process_label(process.pid, process.rank)), NAMED_PROCESSES))
+        })
     }
 
     fn of_threads(&self, process: &Process, amount: impl Fn(&ThreadOutcome) -> u64) -> u64 {

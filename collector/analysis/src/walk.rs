@@ -91,8 +91,7 @@ impl Walk<'_> {
 
     /// Calls `work` on all cores, for each selected process. The results are in the processes' order.
     pub fn map_processes<T: Send>(&self, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        let selected = |&process: &usize| self.filter.admits_process(self.job, process);
-        let processes: Vec<_> = (0..self.job.processes.len()).filter(selected).collect();
+        let processes: Vec<_> = self.filter.processes(self.job).collect();
         let add = |results: &mut Vec<_>, &process: &usize| results.push((process, work(process)));
         let parts = workers::run(&processes, |&process| self.bytes(&self.whole(process)), Vec::new, add);
         let results: std::collections::BTreeMap<_, _> = parts.into_iter().flatten().collect();

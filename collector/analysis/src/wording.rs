@@ -66,6 +66,11 @@ pub fn quoted(name: &str) -> String {
     }
 }
 
+/// A process by its pid, and by its rank if it has one.
+pub fn process_label(pid: u32, rank: Option<u32>) -> String {
+    rank.map_or_else(|| format!("pid {pid}"), |rank| format!("rank {rank} (pid {pid})"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -121,7 +121,7 @@ impl Format {
         let last = outcome.threads.values().map(|thread| thread.last).max()?.min(filter.span(job).1);
         let from = filter.from_ns.unwrap_or(0);
         let share = last.since(job.start).saturating_sub(from) / bytes.div_ceil(self.viewable_bytes);
-        let mut selected = (0..job.processes.len()).filter(|&process| filter.admits_process(job, process));
+        let mut selected = filter.processes(job);
         let one_process = match (selected.next().map(|first| &job.processes[first]), selected.next()) {
             (Some(first), Some(_)) => {
                 first.rank.map_or(format!("--pid {}, ", first.pid), |rank| format!("--rank {rank}, "))

@@ -57,8 +57,7 @@ pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outc
 
 fn describe(walk: &Walk<'_>) -> Value {
     let (job, filter) = (walk.job, walk.filter);
-    let selected = (0..job.processes.len()).filter(|&process| filter.admits_process(job, process));
-    let processes: Vec<_> = selected.map(|process| &job.processes[process]).collect();
+    let processes: Vec<_> = filter.processes(job).map(|process| &job.processes[process]).collect();
     let started = jiff::Timestamp::from_nanosecond(job.start.0.into()).ok().filter(|_| job.start.0 > 0);
     json!({
         "title": processes.first().map_or("No process".into(), |process| shorten(&process.command)),

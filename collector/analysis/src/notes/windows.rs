@@ -1,7 +1,7 @@
 //! When recording was on, for a job that paused it.
 
-use super::{Note, offset, process_label};
-use crate::wording::list;
+use super::{Note, offset};
+use crate::wording::{list, process_label};
 use crate::{GapCause, Job, Process, Timestamp};
 
 const NAMED_WINDOWS: usize = 6;
@@ -37,7 +37,7 @@ pub(super) fn note(job: &Job, processes: &[&Process]) -> Option<Note> {
     if processes.len() > 1 {
         text += &format!(
             " in {}; {} of {} processes paused",
-            process_label(example),
+            process_label(example.pid, example.rank),
             paused.len(),
             processes.len()
         );

@@ -61,9 +61,7 @@ impl Outcome {
     /// The sums over what `filter` selects.
     pub fn totals(&self, job: &Job, filter: &Filter) -> Totals {
         let mut totals = Totals { dropped_events: job.unattributed_drops, ..Totals::default() };
-        for (_, process) in
-            job.processes.iter().enumerate().filter(|&(index, _)| filter.admits_process(job, index))
-        {
+        for process in filter.processes(job).map(|index| &job.processes[index]) {
             totals.processes += 1;
             totals.dropped_events = totals.dropped_events.saturating_add(process.dropped_events);
             totals.misused_calls += process.misuse.iter().map(|(_, count)| count).sum::<u64>();

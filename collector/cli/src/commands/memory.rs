@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use mstx_analysis::memory::{self, MIN_STEPS, MemoryReport, Severity};
-use mstx_analysis::wording::{duration, list, plural, quoted};
+use mstx_analysis::wording::{duration, list, plural, process_label, quoted};
 use mstx_analysis::{Filter, Job, Note, StepRule, Timestamp, Walk, is_framework_domain};
 
 use crate::answer::{Answer, Format, Layout};
@@ -87,7 +87,7 @@ pub(super) fn why_empty(walk: &Walk<'_>) -> Note {
     }
     let domains: BTreeSet<_> = pools.iter().map(|pool| quoted(&pool.domain)).collect();
     let owners: BTreeSet<_> = pools.iter().map(|pool| (pool.rank, pool.pid)).collect();
-    let owners = list(owners.into_iter().map(|(rank, pid)| process(pid, rank)), LISTED);
+    let owners = list(owners.into_iter().map(|(rank, pid)| process_label(pid, rank)), LISTED);
     let text = format!(
         "nothing in a pool matches the filters; there are pools in {}, of {owners}",
         list(domains, LISTED)
@@ -151,10 +151,6 @@ impl Page<'_> {
     fn time(&self, time: Timestamp) -> String {
         duration(time.since(self.job.start))
     }
-}
-
-fn process(pid: u32, rank: Option<u32>) -> String {
-    rank.map_or_else(|| format!("pid {pid}"), |rank| format!("rank {rank} (pid {pid})"))
 }
 
 /// Flags as in `rw-`, with `s` for shared.

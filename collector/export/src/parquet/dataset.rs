@@ -44,7 +44,7 @@ pub(super) struct Dataset<'a> {
 impl<'a> Dataset<'a> {
     pub fn new(walk: &Walk<'a>, folder: &Folder<'_>, table: Table, columns: &str) -> io::Result<Self> {
         let (job, schema, mut files) = (walk.job, Schema::new(columns)?, BTreeMap::new());
-        for process in (0..job.processes.len()).filter(|&process| walk.filter.admits_process(job, process)) {
+        for process in walk.filter.processes(job) {
             let place =
                 |table: Table| partition(&job.processes[process]).join(format!("{}.parquet", table.name()));
             let is_there = |other: &Table| *other != table && folder.path.join(place(*other)).exists();

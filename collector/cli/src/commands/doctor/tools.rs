@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Finding, Verdict, text_of, variable};
+use crate::carried::COLLECTOR_NAME;
 use crate::recording::TOOL_VARIABLE;
 
 pub fn cann() -> Finding {
@@ -21,7 +22,7 @@ pub fn cann() -> Finding {
 
 pub fn competitor() -> Finding {
     const PRELOADED_TOOLS: [&str; 3] = ["mspti", "leaks", "memscope"];
-    let injected = variable(TOOL_VARIABLE).filter(|path| !path.ends_with("libmstx_collector.so"));
+    let injected = variable(TOOL_VARIABLE).filter(|path| !path.ends_with(COLLECTOR_NAME));
     let injected = injected.map(|path| format!("{TOOL_VARIABLE} names {}", path.display()));
     let preloads =
         [variable("LD_PRELOAD").map(|list| list.display().to_string()), text_of("/etc/ld.so.preload")];

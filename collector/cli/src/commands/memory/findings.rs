@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use mstx_analysis::memory::{Call, Finding, FindingKind, Severity};
-use mstx_analysis::wording::{count, plural, size};
+use mstx_analysis::wording::{count, plural, process_label, size};
 
-use super::{Page, permissions, process};
+use super::{Page, permissions};
 use crate::table::{safe, shorten};
 
 const NAME_WIDTH: usize = 100;
@@ -35,7 +35,7 @@ impl Page<'_> {
     fn write_finding(&self, finding: &Finding, output: &mut dyn Write) -> io::Result<()> {
         let severity = finding.severity.name();
         let device = finding.device.map(|device| format!(", device {device}")).unwrap_or_default();
-        let (domain, process) = (safe(&finding.domain), process(finding.pid, finding.rank));
+        let (domain, process) = (safe(&finding.domain), process_label(finding.pid, finding.rank));
         writeln!(output, "\n{severity}: {} in {domain}{device}, {process}", finding.kind.name())?;
         writeln!(output, "  {}", summary(finding))?;
         if let Some(growth) = finding.growth {
@@ -76,7 +76,7 @@ impl Page<'_> {
         self.report.unchecked.iter().for_each(|one| groups.entry(&one.reasons).or_default().push(one));
         for (reasons, group) in groups {
             let who = match group[..] {
-                [one] => process(one.pid, None),
+                [one] => process_label(one.pid, None),
                 _ => plural(group.len() as u64, "process"),
             };
             writeln!(

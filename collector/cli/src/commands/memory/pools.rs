@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use mstx_analysis::memory::{Bin, Pool};
-use mstx_analysis::wording::{count, duration, plural, size};
+use mstx_analysis::wording::{count, duration, plural, process_label, size};
 
-use super::{Page, permissions, process};
+use super::{Page, permissions};
 use crate::table::Column::{Number, Text};
 use crate::table::{Table, safe, shorten};
 
@@ -27,7 +27,7 @@ impl Page<'_> {
         ]);
         for pool in &self.report.pools {
             table.row([
-                process(pool.pid, pool.rank),
+                process_label(pool.pid, pool.rank),
                 shorten(&pool.domain, NAME_WIDTH).into_owned(),
                 pool.device.to_string(),
                 size(pool.peak_allocated_bytes),
@@ -50,7 +50,7 @@ impl Page<'_> {
     }
 
     fn write_pool(&self, pool: &Pool, top: usize, output: &mut dyn Write) -> io::Result<()> {
-        let (domain, process) = (safe(&pool.domain), process(pool.pid, pool.rank));
+        let (domain, process) = (safe(&pool.domain), process_label(pool.pid, pool.rank));
         writeln!(output, "\n== {domain}, device {}, {process}\n", pool.device)?;
         let mut table =
             Table::new(&[Text("Live at the peak"), Number("Size"), Number("Regions"), Text("Permissions")]);
