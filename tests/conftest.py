@@ -1,4 +1,4 @@
-"""Fixtures for every test. The helpers behind them are in harness.py."""
+"""Fixtures for every test. The helpers behind them are in support/harness.py."""
 
 import itertools
 

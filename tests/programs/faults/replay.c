@@ -1,5 +1,5 @@
 /* Makes the calls on standard input, one at a time, and prints each one's result and thread id. It is valid C
- * and C++. With LIBRARY defined it opens that, and calls through dlsym. tests/calls.py writes the lines:
+ * and C++. With LIBRARY defined it opens that, and calls through dlsym. support/calls.py writes the lines:
  *
  *     THREAD OPERATION DOMAIN NUMBER TEXT
  *

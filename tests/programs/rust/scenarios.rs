@@ -1,4 +1,4 @@
-//! Runs the scenario that its first argument names. tests/test_rust.py says what a tool must see.
+//! Runs the scenario that its first argument names. tests/languages/test_rust.py says what a tool must see.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{CString, c_void};
