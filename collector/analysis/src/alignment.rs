@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use mstx_reader::{Filter, Job, Name, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+
+use crate::Note;
 use crate::wording::{list, quoted};
-use crate::{Filter, Job, Name, Note, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 /// No process has the mark to align on.
 #[derive(Debug, thiserror::Error)]

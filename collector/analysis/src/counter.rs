@@ -1,6 +1,6 @@
 //! A quantity over time, as pools and host samples give it to timelines.
 
-use crate::Timestamp;
+use mstx_reader::Timestamp;
 
 /// What a counter's values measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -17,7 +17,7 @@ pub enum Unit {
 /// One line on a timeline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CounterTrack {
-    /// An index into [`Job::processes`](crate::Job::processes), or `None` for a whole host or process tree.
+    /// An index into [`Job::processes`](mstx_reader::Job::processes), or `None` for a whole host or process tree.
     pub process: Option<usize>,
     /// Says what is counted, and for a track of no process also where.
     pub name: String,

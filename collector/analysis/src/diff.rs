@@ -5,10 +5,11 @@ mod noise;
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use mstx_reader::{Outcome, Walk};
 use serde::Serialize;
 
 use crate::wording::{duration, plural, quoted};
-use crate::{Group, Naming, Outcome, RangeRow, Summary, Walk};
+use crate::{Group, Naming, RangeRow, Summary};
 
 /// Two runs, compared.
 #[derive(Debug, Serialize)]

@@ -6,10 +6,12 @@ mod tracks;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use mstx_reader::{Filter, Job, Timestamp};
+
 use self::file::{Counts, ProcessSample, Sample, UsageFile};
 use self::owners::{Owners, ProcessKey};
 use self::tracks::{Span, Tracks};
-use crate::{CounterTrack, Filter, Job, Note, Timestamp};
+use crate::{CounterTrack, Note};
 
 /// What one process tree, process, thread or interface used. What was not sampled is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]

@@ -21,6 +21,9 @@ pub(crate) mod series;
 mod sites;
 mod tracker;
 
+use mstx_reader::workers;
+use mstx_reader::{Filter, Outcome, Walk};
+
 pub use growth::MIN_STEPS;
 pub use results::{
     Bin, Call, Finding, FindingKind, Fragmentation, Growth, Holder, MemoryReport, Pool, Region, Severity,
@@ -32,8 +35,7 @@ use history::History;
 use ledger::{Ledger, RegionSink};
 use tracker::Tracker;
 
-use crate::walk::workers;
-use crate::{CounterTrack, Filter, Outcome, StepRule, Unit, Walk};
+use crate::{CounterTrack, StepRule, Unit};
 
 /// A third is needed only when history changes how a race between threads is read.
 const MAX_REPLAYS: usize = 4;

@@ -7,10 +7,11 @@ mod spans;
 use budget::Budget;
 pub use families::Group;
 pub(crate) use families::{Families, MIN_NAMES, write_pattern};
+use mstx_reader::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 use regex::Regex;
 use spans::{Edge, Spans};
 
-use crate::{Name, Note, Outcome, Range, Start, Summary, ThreadId, Timestamp, Visitor, Walk};
+use crate::{Note, Summary};
 
 /// How names are read. The default keeps every name as it is.
 #[derive(Debug, Default)]

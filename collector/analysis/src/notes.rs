@@ -6,10 +6,11 @@
 mod emptiness;
 mod windows;
 
+use mstx_reader::{Ending, GapCause, Job, Misuse, Outcome, Process, ThreadOutcome, Timestamp, Walk};
+
 pub use emptiness::why_empty;
 
 use crate::wording::{count, duration, list, plural, process_label};
-use crate::{Ending, GapCause, Job, Misuse, Outcome, Process, ThreadOutcome, Timestamp, Walk};
 
 const NAMED_PROCESSES: usize = 4;
 const NAMED_FILES: usize = 8;
@@ -82,7 +83,8 @@ impl Subject<'_> {
     }
 
     fn of_threads(&self, process: &Process, amount: impl Fn(&ThreadOutcome) -> u64) -> u64 {
-        let [first, end] = [process.threads.start, process.threads.end].map(|at| crate::ThreadId(at as u32));
+        let [first, end] =
+            [process.threads.start, process.threads.end].map(|at| mstx_reader::ThreadId(at as u32));
         self.outcome.threads.range(first..end).map(|(_, thread)| amount(thread)).sum()
     }
 
@@ -90,10 +92,10 @@ impl Subject<'_> {
         let mut problems: Vec<_> = self.job.problems.iter().chain(&self.outcome.problems).collect();
         problems.sort_by_key(|problem| &problem.path);
         let files: Vec<_> = problems.chunk_by(|left, right| left.path == right.path).collect();
-        let shown = |problem: &crate::Problem| {
+        let shown = |problem: &mstx_reader::Problem| {
             format!("{}: {}", self.job.shown_path(&problem.path).display(), problem.message)
         };
-        let describe = |file: &&[&crate::Problem]| match file.len() - 1 {
+        let describe = |file: &&[&mstx_reader::Problem]| match file.len() - 1 {
             0 => shown(file[0]),
             more => format!("{} (and {} in this file)", shown(file[0]), plural(more as u64, "more problem")),
         };

@@ -1,9 +1,9 @@
 //! The ranges that nothing ended: where a job is, or was when it died.
 
+use mstx_reader::{
+    Job, Name, NameTable, Origin, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+};
 use serde::Serialize;
-
-use crate::name_table::NameTable;
-use crate::{Job, Name, Origin, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {

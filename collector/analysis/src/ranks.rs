@@ -5,6 +5,7 @@ mod tally;
 
 use std::cmp::Reverse;
 
+use mstx_reader::{Outcome, Walk};
 use serde::Serialize;
 pub use straggler::Straggler;
 use tally::{Cell, Tally};
@@ -12,7 +13,7 @@ use tally::{Cell, Tally};
 use crate::collective::is_collective;
 use crate::statistics::median;
 use crate::wording::plural;
-use crate::{Naming, Note, Outcome, Walk};
+use crate::{Naming, Note};
 
 /// A job's ranks, compared.
 #[derive(Debug, Serialize)]
@@ -40,7 +41,7 @@ pub struct Rank {
     pub rank: Option<u32>,
     /// Its first process's id.
     pub pid: u32,
-    /// That process's index into [`Job::processes`](crate::Job::processes).
+    /// That process's index into [`Job::processes`](mstx_reader::Job::processes).
     #[serde(skip)]
     pub process: usize,
 }

@@ -7,6 +7,7 @@ mod causes;
 mod finder;
 mod outliers;
 
+use mstx_reader::{Job, Outcome, Timestamp, Walk};
 use serde::Serialize;
 
 pub use causes::Cause;
@@ -17,7 +18,7 @@ pub use outliers::Outlier;
 use crate::statistics::{deviation, median, quantile, widened};
 use crate::step_rule::StepKind;
 use crate::wording::{duration, plural, quoted};
-use crate::{Job, Naming, Outcome, StepRule, Timestamp, Walk};
+use crate::{Naming, StepRule};
 
 /// With fewer, no step is typical.
 const MIN_STEPS: usize = 5;

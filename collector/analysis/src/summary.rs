@@ -5,13 +5,14 @@ mod row;
 
 use std::cmp::Reverse;
 
+use mstx_reader::{Name, NameTable, Outcome, Range, Start, ThreadId, Timestamp, Totals, Visitor, Walk};
+
 use cell::Cell;
 pub use cell::Instance;
 pub use row::{MarkRow, RangeRow};
 
-use crate::name_table::NameTable;
+use crate::Naming;
 use crate::naming::{Families, Group};
-use crate::{Name, Naming, Outcome, Range, Start, ThreadId, Timestamp, Totals, Visitor, Walk};
 
 /// A cell for each name. A label is its index.
 #[derive(Debug, Default)]

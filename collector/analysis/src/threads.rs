@@ -1,8 +1,7 @@
 //! What each thread did.
 
+use mstx_reader::{Name, Origin, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 use serde::Serialize;
-
-use crate::{Name, Origin, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 #[derive(Clone, Copy)]
 struct Activity {

@@ -12,10 +12,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use mstx_reader::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+
 use lane::{Lane, Seat};
 pub use row::{Bar, Row, RowKind, Shape};
-
-use crate::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 /// The most bars in a timeline, besides three for each pin.
 pub const MAX_BARS: usize = 240_000;

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use mstx_reader::{Name, NameTable, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
 use serde::Serialize;
 
-use crate::name_table::NameTable;
 use crate::wording::{count, plural};
-use crate::{Name, Naming, Note, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
+use crate::{Naming, Note};
 
 /// Writing out every path takes time in the square of the depth.
 const MAX_DEPTH: u32 = 4096;

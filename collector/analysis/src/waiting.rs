@@ -3,8 +3,9 @@
 //! A collective makes a step as long on every rank, so only the rest of the step shows which rank is slow.
 
 use foldhash::{HashMap, HashSet};
+use mstx_reader::{Job, Name, Range, Start, ThreadId, Visitor, Walk};
 
-use crate::{Job, Name, Naming, Range, Ranks, Start, StepRule, Steps, ThreadId, Visitor, Walk};
+use crate::{Naming, Ranks, StepRule, Steps};
 
 struct Waits<'a> {
     job: &'a Job,

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use mstx_analysis::Note;
 use mstx_analysis::wording::{count, duration, plural};
-use mstx_analysis::{Job, Note, Outcome, Totals};
+use mstx_reader::{Job, Outcome, Totals};
 use serde::Serialize;
 
 use crate::reading::{Reading, print_notes, write_notes};

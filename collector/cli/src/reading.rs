@@ -10,7 +10,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use filters::{FilterArgs, parse_regex};
-use mstx_analysis::{Filter, Job, Note, Outcome, Progress, Severity, Walk};
+use mstx_analysis::{Note, Severity};
+use mstx_reader::{Filter, Job, Outcome, Progress, Walk};
 pub use naming::NamingArgs;
 pub use newest::newest_session;
 use progress_bar::ProgressBar;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use mstx_analysis::{Origin, Timestamp};
+use mstx_reader::{Origin, Timestamp};
 
 /// A value, or several adjacent ones.
 pub trait Cell {

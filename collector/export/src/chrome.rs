@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use events::{Clock, Events};
-use mstx_analysis::{CounterTrack, Outcome, Walk};
+use mstx_analysis::CounterTrack;
+use mstx_reader::{Outcome, Walk};
 use slices::{Row, Slices};
 
 use crate::sink::{Sink, write_behind};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use mstx_analysis::Outcome;
+use mstx_reader::Outcome;
 
 use crate::lines::{self, CSV_HEADER, Dialect, Separators};
 use crate::{Export, Output, Table, regions};

@@ -1,6 +1,7 @@
 //! What to export.
 
-use mstx_analysis::{CounterTrack, Outcome, StepRule, Visitor, Walk, memory};
+use mstx_analysis::{CounterTrack, StepRule, memory};
+use mstx_reader::{Outcome, Visitor, Walk};
 
 /// What a row is, in the formats that are tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use mstx_analysis::Outcome;
+use mstx_reader::Outcome;
 
 use crate::folder::{Folder, write_folder};
 use crate::{Export, Output, Table, write_output};

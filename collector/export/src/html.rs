@@ -22,7 +22,8 @@ use allowance::Allowance;
 use mstx_analysis::host::HostUsage;
 use mstx_analysis::memory::MemoryReport;
 use mstx_analysis::timeline::{MAX_BARS, Pin, Timeline, shorten};
-use mstx_analysis::{CounterTrack, Naming, Outcome, Summary, Timestamp, Tree, Walk};
+use mstx_analysis::{CounterTrack, Naming, Summary, Tree};
+use mstx_reader::{Outcome, Timestamp, Walk};
 use serde_json::{Value, json};
 
 use crate::{Export, Output};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use mstx_analysis::Outcome;
+use mstx_reader::Outcome;
 
 use crate::lines::{self, Dialect, Separators};
 use crate::{Export, Output, Table, regions};

@@ -4,7 +4,7 @@ use std::io;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use mstx_analysis::{Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
 
 use crate::digits::{TimeDigits, push_number};
 use crate::sink::{Chunk, write_behind};

@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
-use mstx_analysis::{Job, Outcome};
+use mstx_reader::{Job, Outcome};
 
 use crate::Export;
 use crate::folder::Folder;

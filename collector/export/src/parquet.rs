@@ -9,7 +9,7 @@ mod row_group;
 
 use std::io;
 
-use mstx_analysis::Outcome;
+use mstx_reader::Outcome;
 
 use crate::folder::Folder;
 use crate::{Export, Table};

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mstx_analysis::{CounterTrack, Outcome, Unit};
+use mstx_analysis::{CounterTrack, Unit};
+use mstx_reader::Outcome;
 use schema::{clock, counter, event, packet, process, thread, track};
 use sequence::Sequence;
 use slices::Slices;

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use mstx_analysis::{Outcome, Walk};
+use mstx_reader::{Outcome, Walk};
 
 use crate::Output;
 use crate::lines::Dialect;

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub(crate) use lanes::{Lanes, Seat};
-use mstx_analysis::{Job, ThreadId, Timestamp, Walk};
+use mstx_reader::{Job, ThreadId, Timestamp, Walk};
 pub(crate) use notices::{NOTICE_ROW, Notice, notices};
 
 /// Above every id that Linux gives out.

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use mstx_reader::Job;
+
 use super::file::UsageFile;
-use crate::Job;
 
 /// A sampled process's pid and time of birth.
 pub(super) type ProcessKey = (u32, u64);

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use mstx_reader::Timestamp;
+
 use super::file::{Counts, InterfaceSample, ProcessSample, ThreadSample};
 use super::owners::ProcessKey;
 use crate::memory::series::Series;
-use crate::{CounterTrack, Timestamp, Unit};
+use crate::{CounterTrack, Unit};
 
 /// Of threads, and of processes that recorded nothing, only the first so many have lines of their own.
 const MAX_THREADS: usize = 256;

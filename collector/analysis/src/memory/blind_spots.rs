@@ -1,6 +1,6 @@
 //! The times at which a process may have made calls that its trace lacks.
 
-use crate::{Ending, GapCause, Process, Timestamp};
+use mstx_reader::{Ending, GapCause, Process, Timestamp};
 
 /// Gaps are timed to the microsecond, and a call that races with a pause may fall on either side of it.
 const MARGIN_NS: u64 = 2_000;

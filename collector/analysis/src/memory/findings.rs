@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use mstx_reader::{Filter, Job, Timestamp};
 
 use super::live::LiveRegion;
 use super::sites::Site;
 use super::{Finding, FindingKind, Growth};
-use crate::{Filter, Job, Timestamp};
 
 /// Of each kind. The rest are counted in one finding for each pool.
 const MAX_GROUPS: usize = 1000;

@@ -4,11 +4,11 @@
 //! addresses and handles of bad calls, and the second keeps the latest life of each.
 
 use foldhash::HashMap;
+use mstx_reader::RegionKey;
 
 use super::live::LiveRegion;
 use super::sequencer::MAX_SKEW_NS;
 use super::sites::Site;
-use crate::RegionKey;
 
 /// Bad calls to further addresses are reported without a past.
 const MAX_WATCHED: usize = 1 << 20;

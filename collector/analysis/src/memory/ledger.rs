@@ -8,6 +8,7 @@ mod regions;
 use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashMap;
+use mstx_reader::{Filter, Job, MemoryEvent, Process, RegionKey, Timestamp, Walk, is_framework_domain};
 
 use super::Region;
 use super::blind_spots::BlindSpots;
@@ -16,7 +17,6 @@ use super::history::History;
 use super::pool::{Now, PoolState};
 use super::sequencer::may_precede;
 use super::sites::Site;
-use crate::{Filter, Job, MemoryEvent, Process, RegionKey, Timestamp, Walk, is_framework_domain};
 
 /// Takes each region, and returns whether it wants more.
 pub(super) type RegionSink<'a> = &'a mut dyn FnMut(&Region<'_>) -> bool;

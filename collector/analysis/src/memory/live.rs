@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use mstx_reader::RegionKey;
 
 use super::extents::{Extent, Extents};
 use super::sites::Site;
-use crate::RegionKey;
 
 /// Fewer regions than this stay in the cache by themselves.
 const MIN_TO_FETCH: usize = 1 << 15;

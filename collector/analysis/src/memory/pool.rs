@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use mstx_reader::Timestamp;
 
 use super::growth::Accounts;
 use super::live::{LiveRegion, LiveRegions};
 use super::series::{Histogram, Series};
 use super::sites::Site;
 use super::{Fragmentation, Holder, Pool};
-use crate::Timestamp;
 
 const MAX_HOLDERS: usize = 1000;
 

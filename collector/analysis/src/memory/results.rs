@@ -1,8 +1,7 @@
 //! What the analysis of pools gives: plain data, which serialises to the JSON of `mstx memory`.
 
+use mstx_reader::{ThreadId, Timestamp};
 use serde::{Serialize, Serializer};
-
-use crate::{ThreadId, Timestamp};
 
 /// All pools of a job, and what is wrong with them.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -20,7 +19,7 @@ pub struct MemoryReport {
 /// The regions of one process, domain and device.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Pool {
-    /// An index into [`Job::processes`](crate::Job::processes).
+    /// An index into [`Job::processes`](mstx_reader::Job::processes).
     #[serde(skip)]
     pub process_index: usize,
     /// The process's key.
@@ -247,7 +246,7 @@ pub struct Unchecked {
 /// One region's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region<'a> {
-    /// An index into [`Job::processes`](crate::Job::processes).
+    /// An index into [`Job::processes`](mstx_reader::Job::processes).
     pub process: usize,
     /// The domain's name.
     pub domain: &'a str,

@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 
+use mstx_reader::{MemoryEvent, RegionKey, ThreadId, Timestamp};
+
 use super::ledger::{Ledger, Operation, Patience};
 use super::sites::Site;
-use crate::{MemoryEvent, RegionKey, ThreadId, Timestamp};
 
 /// Several times what two clocks are known to disagree by.
 pub(super) const MAX_SKEW_NS: u64 = 4_000;

@@ -1,7 +1,8 @@
 //! Summaries of bounded size: a quantity over time, and a histogram.
 
+use mstx_reader::Timestamp;
+
 use super::Bin;
-use crate::Timestamp;
 
 const MAX_BUCKETS: usize = 1024;
 

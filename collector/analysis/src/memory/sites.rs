@@ -7,11 +7,11 @@ use std::hash::BuildHasher;
 use std::rc::{Rc, Weak};
 
 use foldhash::quality::FixedState;
+use mstx_reader::{Job, OpenList, ThreadId, Timestamp};
 
 use super::Call;
+use crate::StepRule;
 use crate::step_rule::StepName;
-use crate::walk::open_list::OpenList;
-use crate::{Job, StepRule, ThreadId, Timestamp};
 
 const MAX_DEPTH: usize = 64;
 

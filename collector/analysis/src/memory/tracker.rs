@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use mstx_reader::{MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
+
 use super::MemoryReport;
 use super::ledger::{Ledger, Operation};
 use super::sequencer::Sequencer;
 use super::sites::{RangeName, Stack};
+use crate::StepRule;
 use crate::step_rule::{StepKind, StepName};
-use crate::{MemoryEvent, Name, Range, Start, StepRule, ThreadId, Timestamp, Visitor};
 
 /// Operations are applied this many at a time, so that the regions of all can be fetched together.
 const BATCH: usize = 64;

@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
+use mstx_reader::{Name, NameTable};
+
 use super::families::write_pattern;
-use crate::name_table::NameTable;
-use crate::{Name, Note};
+use crate::Note;
 
 /// For exact names, and as much again for the patterns of later ones.
 const TIER_BYTES: usize = 16 << 20;

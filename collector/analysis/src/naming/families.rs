@@ -1,7 +1,8 @@
 //! Names that are nearly unique and differ only in numbers, such as `step 17` and `step 18`.
 
+use mstx_reader::NameTable;
+
 use crate::Note;
-use crate::name_table::NameTable;
 use crate::wording::{list, plural, quoted};
 
 /// Fewer names than this read well as they are.
@@ -92,7 +93,7 @@ impl Families {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.patterns.len() == 0
+        self.patterns.is_empty()
     }
 
     /// Each family's domain and pattern.

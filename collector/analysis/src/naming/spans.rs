@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
 
 /// A domain and a span's name.
 type Key = (String, String);

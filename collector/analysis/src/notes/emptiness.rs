@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use mstx_reader::{
+    Filter, Job, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+};
 use mstx_store::{DomainFilter, Settings};
 
 use super::Note;
 use crate::wording::{duration, list, plural, quoted};
-use crate::{Filter, Job, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 const LISTED: usize = 12;
 const NO_CALL: &str = "the program attached, but made no mark, range or pool call while recording was on";

@@ -1,8 +1,9 @@
 //! When recording was on, for a job that paused it.
 
+use mstx_reader::{GapCause, Job, Process, Timestamp};
+
 use super::{Note, offset};
 use crate::wording::{list, process_label};
-use crate::{GapCause, Job, Process, Timestamp};
 
 const NAMED_WINDOWS: usize = 6;
 

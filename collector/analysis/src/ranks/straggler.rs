@@ -1,13 +1,14 @@
 //! Which rank loses time, and where. Time spent waiting for other ranks is never held against a rank.
 
+use mstx_reader::Timestamp;
 use serde::Serialize;
 
 use super::tally::Cell;
 use super::{Column, Rank};
+use crate::StepRule;
 use crate::collective::is_collective;
 use crate::statistics::{deviation, median};
 use crate::wording::{count, duration, list, quoted};
-use crate::{StepRule, Timestamp};
 
 /// A loss counts if it exceeds all of these: a time, a share of the run, and a share of the typical time.
 const MIN_LOSS_NS: u64 = 100_000;

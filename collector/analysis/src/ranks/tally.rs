@@ -1,9 +1,7 @@
 //! Sums for each pair of a rank and a name that occurs.
 
 use foldhash::HashMap;
-
-use crate::name_table::NameTable;
-use crate::{Job, Name, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Job, Name, NameTable, Range, Start, ThreadId, Timestamp, Visitor};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell {

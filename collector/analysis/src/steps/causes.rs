@@ -3,14 +3,15 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use mstx_reader::{
+    Filter, Name, NameTable, OpenList, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+};
 use serde::Serialize;
 
 use super::{ProcessSteps, Step};
-use crate::name_table::NameTable;
 use crate::naming::{MIN_NAMES, write_pattern};
 use crate::statistics::median;
-use crate::walk::open_list::OpenList;
-use crate::{Filter, Name, Naming, Placement, Range, Start, StepRule, ThreadId, Timestamp, Visitor, Walk};
+use crate::{Naming, StepRule};
 
 const TYPICAL_STEPS: usize = 31;
 /// For the step's thread, and again for the others.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use mstx_reader::{Job, Name, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
+use crate::StepRule;
 use crate::step_rule::{StepKind, StepName};
-use crate::{Job, Name, Range, Start, StepRule, ThreadId, Timestamp, Visitor, Walk};
 
 /// One step of one process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

@@ -1,7 +1,8 @@
 //! What is known of one name. A name that occurs once costs 32 bytes.
 
+use mstx_reader::{ThreadId, Timestamp};
+
 use crate::histogram::Histogram;
-use crate::{ThreadId, Timestamp};
 
 /// One finished range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use mstx_reader::{Placement, Range, Start, ThreadId, Timestamp};
+
 use super::{Bar, Pin, Row, RowKind, Shape, Title, Track};
-use crate::{Placement, Range, Start, ThreadId, Timestamp};
 
 const MARKS: usize = 0;
 const NEST: usize = 1;

@@ -1,7 +1,8 @@
 //! A row of bars that do not overlap, and how neighbours merge.
 
+use mstx_reader::{Placement, Timestamp};
+
 use super::Title;
-use crate::{Placement, Timestamp};
 
 /// What a bar of one event is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use mstx_reader::{Job, Outcome};
+
 use super::{MAX_BARS, MAX_THREADS, Pin};
-use crate::{Job, Outcome};
 
 /// Each thread's share, 0 if it has no track; and how many threads with events have none.
 pub(super) fn divide(job: &Job, outcome: &Outcome, pins: &[Pin]) -> (Vec<usize>, usize) {

@@ -4,10 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use mstx_analysis::timeline::Timeline;
-use mstx_analysis::{
-    Filter, Job, Name, Naming, OpenRanges, Outcome, Progress, Range, Start, Summary, ThreadId, Timestamp,
-    Tree, Visitor, Walk, memory, notes, thread_rows,
-};
+use mstx_analysis::{Naming, OpenRanges, Summary, Tree, memory, notes, thread_rows};
+use mstx_reader::{Filter, Job, Name, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 #[derive(Default)]
 struct Audit {

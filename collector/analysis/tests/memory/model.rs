@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mstx_analysis::memory::{self, FindingKind};
-use mstx_analysis::{Filter, MemoryEvent, RegionKey};
+use mstx_reader::{Filter, MemoryEvent, RegionKey};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -1,7 +1,7 @@
 //! One case for each rule that the model does not reach.
 
 use mstx_analysis::memory::{self, FindingKind, FindingKind::*, Growth};
-use mstx_analysis::{Filter, MemoryEvent};
+use mstx_reader::{Filter, MemoryEvent};
 
 use crate::script::Script;
 

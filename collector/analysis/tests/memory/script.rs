@@ -1,8 +1,8 @@
 //! Writes a list of calls as the trace of one process.
 
 use mstx_analysis::memory::{self, MemoryReport};
-use mstx_analysis::{Filter, Job, MemoryEvent, Progress, RegionKey, Walk};
 use mstx_format::{BlockLabel, Counter, Encoder, Identity, MAX_SLOT_BYTES, Message, Nanos};
+use mstx_reader::{Filter, Job, MemoryEvent, Progress, RegionKey, Walk};
 use mstx_store::{Session, Settings, TraceFile};
 
 const START: Nanos = Nanos(1_000_000_000);

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use mstx_analysis::wording::{count, duration, list, quoted};
-use mstx_analysis::{Change, Diff, DiffRow, Group, Note, Side, Totals};
+use mstx_analysis::{Change, Diff, DiffRow, Group, Note, Side};
+use mstx_reader::Totals;
 use serde::Serialize;
 
 use crate::answer::{Format, Layout, head, write_rest, write_verdict};

@@ -11,7 +11,8 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 use mstx_analysis::memory::{self, MIN_STEPS, MemoryReport, Severity};
 use mstx_analysis::wording::{duration, list, plural, process_label, quoted};
-use mstx_analysis::{Filter, Job, Note, StepRule, Timestamp, Walk, is_framework_domain};
+use mstx_analysis::{Note, StepRule};
+use mstx_reader::{Filter, Job, Timestamp, Walk, is_framework_domain};
 
 use crate::answer::{Answer, Format, Layout};
 use crate::reading::ReadingArgs;

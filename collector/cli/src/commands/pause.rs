@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(Args { path }: Args, is_paused: bool) -> anyhow::Result<ExitCode> {
     let mut files = Vec::new();
-    for folder in mstx_analysis::session_folders(&path)? {
+    for folder in mstx_reader::session_folders(&path)? {
         files.extend(
             Control::on_this_host(&folder).with_context(|| format!("cannot read {}", folder.display()))?,
         );

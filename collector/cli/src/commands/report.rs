@@ -11,7 +11,8 @@ mod tree;
 use std::path::Path;
 use std::process::ExitCode;
 
-use mstx_analysis::{Group, Job, Naming, Note, Origin, StepRule};
+use mstx_analysis::{Group, Naming, Note, StepRule};
+use mstx_reader::{Job, Origin};
 
 use crate::answer::{Format, Layout};
 use crate::reading::{FilterArgs, NamingArgs, Reading, ReadingArgs};

@@ -1,7 +1,7 @@
 //! The options that select events.
 
 use anyhow::{anyhow, bail};
-use mstx_analysis::Filter;
+use mstx_reader::Filter;
 use regex::Regex;
 
 use crate::units::parse_duration;

@@ -6,8 +6,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use mstx_analysis::archive::LOG_POINTER;
 use mstx_format::{MIN_SLOT_BYTES, TRACE_HEADER_BYTES};
+use mstx_reader::archive::LOG_POINTER;
 use mstx_store::{Session, Settings, host};
 use rustix::process::{Resource, getrlimit};
 

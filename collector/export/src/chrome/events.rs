@@ -1,6 +1,7 @@
 //! The elements of Chrome's array of events. Each begins with a comma.
 
-use mstx_analysis::{CounterTrack, Timestamp};
+use mstx_analysis::CounterTrack;
+use mstx_reader::Timestamp;
 use serde_json::json;
 
 use crate::digits::{TimeDigits, push_microseconds};

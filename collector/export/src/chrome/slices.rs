@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use mstx_analysis::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
 
 use super::events::Events;
 use crate::digits::{push_microseconds, push_number};

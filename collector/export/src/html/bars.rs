@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use mstx_analysis::timeline::{Bar, Row, Shape, Timeline, Track, shorten};
-use mstx_analysis::{Ending, Gap, GapCause, Job, Outcome, Placement, Timestamp};
+use mstx_reader::{Ending, Gap, GapCause, Job, Outcome, Placement, Timestamp};
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

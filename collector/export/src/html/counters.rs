@@ -1,7 +1,8 @@
 //! Counter tracks, thinned to what a page can hold.
 
+use mstx_analysis::CounterTrack;
 use mstx_analysis::timeline::shorten;
-use mstx_analysis::{CounterTrack, Job, Outcome, Timestamp};
+use mstx_reader::{Job, Outcome, Timestamp};
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use mstx_analysis::CounterTrack;
 use mstx_analysis::memory::{Finding, FindingKind, MemoryReport, Pool, Severity};
 use mstx_analysis::timeline::shorten;
-use mstx_analysis::{CounterTrack, Job};
+use mstx_reader::Job;
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use mstx_analysis::timeline::shorten;
-use mstx_analysis::{Ending, Job, OpenRange, OpenRanges, ThreadId, Walk};
+use mstx_analysis::{OpenRange, OpenRanges};
+use mstx_reader::{Ending, Job, ThreadId, Walk};
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

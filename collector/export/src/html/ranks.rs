@@ -1,7 +1,8 @@
 //! Ranks compared by name and by step, as the page reads them.
 
 use mstx_analysis::timeline::shorten;
-use mstx_analysis::{Job, ProcessSteps, RankRow, Ranks, Step, Steps, median};
+use mstx_analysis::{ProcessSteps, RankRow, Ranks, Step, Steps, median};
+use mstx_reader::Job;
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

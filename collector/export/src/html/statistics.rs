@@ -1,7 +1,8 @@
 //! The statistics of each name, as the page reads them.
 
 use mstx_analysis::timeline::{Pin, shorten};
-use mstx_analysis::{Group, Instance, Job, MarkRow, RangeRow, Summary, widen_buckets};
+use mstx_analysis::{Group, Instance, MarkRow, RangeRow, Summary, widen_buckets};
+use mstx_reader::Job;
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use mstx_analysis::timeline::shorten;
-use mstx_analysis::{Cause, Job, JobStep, Outlier, Steps};
+use mstx_analysis::{Cause, JobStep, Outlier, Steps};
+use mstx_reader::Job;
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;

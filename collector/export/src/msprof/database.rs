@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use mstx_analysis::{Outcome, StepRule, Walk, steps_of};
+use mstx_analysis::{StepRule, steps_of};
+use mstx_reader::{Outcome, Walk};
 use rusqlite::{Connection, Result, params};
 
 /// A database that is not finished is deleted, so it needs no journal.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use mstx_analysis::{Job, Name, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Job, Name, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 use rusqlite::{Connection, Result, Statement, params, params_from_iter};
 
 use crate::interner::Interner;

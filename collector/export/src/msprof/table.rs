@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use mstx_analysis::{Job, Name, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Job, Name, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 use crate::digits::{TimeDigits, push_number};
 use crate::push_csv_cell;

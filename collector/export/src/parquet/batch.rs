@@ -1,7 +1,7 @@
 //! The events of one row group, gathered as rows and encoded as columns.
 
 use foldhash::HashMap;
-use mstx_analysis::{ThreadId, Timestamp};
+use mstx_reader::{ThreadId, Timestamp};
 use parquet::errors::Result;
 
 use super::dataset::Dataset;

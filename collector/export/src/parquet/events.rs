@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
 use std::sync::{Mutex, OnceLock};
 
-use mstx_analysis::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
 use parquet::errors::ParquetError;
 
 use super::batch::{Batch, COLUMNS, Row};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use mstx_analysis::Outcome;
+use mstx_reader::Outcome;
 use parquet::errors::Result;
 
 use super::dataset::Dataset;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use mstx_analysis::{Name, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Name, Range, Start, ThreadId, Timestamp, Visitor};
 
 use super::schema::{annotation, event, interned, packet, track};
 use super::sequence::Sequence;

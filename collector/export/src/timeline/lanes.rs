@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use mstx_analysis::{Placement, Start, ThreadId, Timestamp};
+use mstx_reader::{Placement, Start, ThreadId, Timestamp};
 
 use super::{Timeline, Track};
 

@@ -1,6 +1,6 @@
 //! What a timeline lacks, shown where it is lacking.
 
-use mstx_analysis::{Ending, GapCause, Outcome, Timestamp, Walk};
+use mstx_reader::{Ending, GapCause, Outcome, Timestamp, Walk};
 
 /// The name of the rows that hold notices.
 pub(crate) const NOTICE_ROW: &str = "missing data";

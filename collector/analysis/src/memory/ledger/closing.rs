@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
+use mstx_reader::{Ending, Timestamp};
 
 use super::{Ledger, Rules};
 use crate::memory::findings::Fault;
 use crate::memory::live::LiveRegion;
 use crate::memory::sites::Site;
 use crate::memory::{FindingKind, Growth, MemoryReport, Pool, Unchecked};
-use crate::{Ending, Timestamp};
 
 /// The leaked regions of one place.
 struct Leak<'a> {

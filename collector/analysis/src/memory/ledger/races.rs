@@ -1,10 +1,11 @@
 //! Doubts that arise when threads reuse an address faster than their clocks agree.
 
+use mstx_reader::{MemoryEvent, RegionKey};
+
 use super::{Ledger, Operation};
 use crate::memory::live::LiveRegion;
 use crate::memory::sequencer::{MAX_SKEW_NS, may_precede};
 use crate::memory::sites::Site;
-use crate::{MemoryEvent, RegionKey};
 
 impl Ledger<'_> {
     /// The live region in the way of a registration.

@@ -1,12 +1,13 @@
 //! Registering regions, freeing them and giving them permissions.
 
+use mstx_reader::{RegionKey, Timestamp};
+
 use super::{Ledger, Operation, Rules, may_precede};
 use crate::memory::findings::Fault;
 use crate::memory::history::Past;
 use crate::memory::live::LiveRegion;
 use crate::memory::sites::Site;
 use crate::memory::{FindingKind, Region};
-use crate::{RegionKey, Timestamp};
 
 /// The arguments of a registration.
 pub(super) struct Request {

@@ -4,7 +4,8 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use mstx_analysis::{Job, why_empty};
+use mstx_analysis::why_empty;
+use mstx_reader::Job;
 
 use super::Args;
 use crate::commands::export::export_session;

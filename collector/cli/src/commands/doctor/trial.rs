@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use mstx_analysis::wording::count;
-use mstx_analysis::{Filter, Job, Progress, Scratch, Walk};
+use mstx_reader::{Filter, Job, Progress, Scratch, Walk};
 use mstx_sys::client;
 
 use super::{Finding, Verdict};

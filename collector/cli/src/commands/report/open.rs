@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use mstx_analysis::OpenRanges;
 use mstx_analysis::wording::{count, duration};
-use mstx_analysis::{Ending, Job, OpenRanges};
+use mstx_reader::{Ending, Job};
 use serde::Serialize;
 
 use super::{Request, origin_cells};

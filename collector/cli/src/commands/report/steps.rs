@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use mstx_analysis::wording::{count, duration, plural};
-use mstx_analysis::{Cause, Filter, Group, Job, Note, Outlier, ProcessSteps, StepRule, Steps, Walk};
+use mstx_analysis::{Cause, Group, Note, Outlier, ProcessSteps, StepRule, Steps};
+use mstx_reader::{Filter, Job, Walk};
 use serde::Serialize;
 
 use super::Request;

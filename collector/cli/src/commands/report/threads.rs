@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use mstx_analysis::ThreadRow;
 use mstx_analysis::wording::{count, duration, percent};
-use mstx_analysis::{Job, ThreadRow, Timestamp};
+use mstx_reader::{Job, Timestamp};
 use serde::Serialize;
 
 use super::{Request, origin_cells};

@@ -2,7 +2,7 @@
 
 /// Entries in order of increasing id. Removing the newest or the oldest takes constant time, and any other a
 /// binary search: it leaves a hole, and holes are swept once they outnumber the entries.
-pub(crate) struct OpenList<T> {
+pub struct OpenList<T> {
     /// Neither the last one nor the one at `first` is a hole.
     entries: Vec<(u64, Option<T>)>,
     first: usize,
@@ -15,6 +15,7 @@ impl<T> Default for OpenList<T> {
     }
 }
 
+#[allow(missing_docs, clippy::len_without_is_empty)]
 impl<T> OpenList<T> {
     pub fn len(&self) -> usize {
         self.entries.len() - self.holes

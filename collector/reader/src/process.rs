@@ -79,9 +79,10 @@ pub struct Process {
     pub gaps: Vec<Gap>,
     /// Its part of [`Job::threads`](crate::Job::threads).
     pub threads: std::ops::Range<usize>,
-    pub(crate) wall_offset: i64,
+    /// What turns its host's monotonic time into a [`Timestamp`].
+    pub wall_offset: i64,
     /// The same before any alignment. All of a session's files on one host share it.
-    pub(crate) recorded_wall_offset: i64,
+    pub recorded_wall_offset: i64,
     pub(crate) complete_until: Nanos,
 }
 

@@ -10,7 +10,6 @@ use mstx_store::names::SessionFile;
 
 use super::{MAX_ENTRIES, MAX_UNPACKED_BYTES, running};
 use crate::Scratch;
-use crate::wording::{count, size};
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// What may lie between two files' contents. The tar library holds long names in memory.
@@ -57,9 +56,9 @@ impl Unpacked {
             // An entry's first header is not counted, so that the limit is on the size of the files.
             total = total.saturating_add(entry.size()).saturating_add(headers.saturating_sub(2048));
             if total > MAX_UNPACKED_BYTES || number > MAX_ENTRIES {
-                let (bytes, entries) = (size(MAX_UNPACKED_BYTES), count(MAX_ENTRIES));
+                let gibibytes = MAX_UNPACKED_BYTES >> 30;
                 return Err(io::Error::other(format!(
-                    "it unpacks to over {bytes} or {entries} files; {BY_HAND}"
+                    "it unpacks to over {gibibytes} GiB or {MAX_ENTRIES} files; {BY_HAND}"
                 )));
             }
             allowance.set(entry.size());
@@ -80,9 +79,10 @@ impl Unpacked {
         let is_inside =
             path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         if !is_inside || !(kind.is_file() || kind.is_dir()) || path.as_os_str().len() > 4096 {
-            let name = crate::wording::quoted(&path.to_string_lossy());
-            let problem =
-                format!("its entry {name} is not a plain file inside it; make it again with `mstx archive`");
+            let name = path.to_string_lossy();
+            let problem = format!(
+                "its entry \"{name:.80}\" is not a plain file inside it; make it again with `mstx archive`"
+            );
             return Err(io::Error::other(problem));
         }
         let is_needed = |name: &&str| SessionFile::parse(name).is_some() || *name == running::NAME;
@@ -128,8 +128,10 @@ fn extract(size: u64, content: &mut impl Read, path: &Path) -> io::Result<()> {
 }
 
 fn damaged(error: io::Error) -> io::Error {
-    let cause = crate::wording::quoted(&error.to_string());
-    io::Error::other(format!("the archive is cut or damaged ({cause}); copy it again from where it was made"))
+    let cause = error.to_string();
+    io::Error::other(format!(
+        "the archive is cut or damaged (\"{cause:.80}\"); copy it again from where it was made"
+    ))
 }
 
 fn no_room(error: io::Error) -> io::Error {

@@ -11,7 +11,6 @@ mod outcome;
 mod pairing;
 mod survey;
 mod visitor;
-pub(crate) mod workers;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -20,7 +19,7 @@ use pairing::{Pairing, Scope};
 use survey::Fates;
 pub use visitor::{Name, Placement, Range, Start, Visitor};
 
-use crate::{Filter, Job};
+use crate::{Filter, Job, workers};
 
 /// Bytes read so far, and in all. Each walk adds to both.
 #[derive(Debug, Default)]

@@ -9,7 +9,7 @@ const BYTES_PER_WORKER: u64 = 256 * 1024;
 const MAX_WORKERS: usize = 16;
 
 /// Runs `work` on every item, the largest first, and returns each worker's state. There is at least one.
-pub(crate) fn run<T: Sync, S: Send>(
+pub fn run<T: Sync, S: Send>(
     items: &[T],
     bytes: impl Fn(&T) -> u64,
     new_state: impl Fn() -> S + Sync,

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::open_list::OpenList;
 use super::pairing::{Pairing, Scope};
-use super::{Group, Name, Outcome, Placement, Range, Start, Visitor, Walk, workers};
-use crate::{Filter, ThreadId, Timestamp};
+use super::{Group, Name, Outcome, Placement, Range, Start, Visitor, Walk};
+use crate::{Filter, ThreadId, Timestamp, workers};
 
 const RANGES_PER_CHUNK: usize = 8192;
 const EXCLUDED: u8 = 4;

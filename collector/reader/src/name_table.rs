@@ -18,7 +18,7 @@ struct Place {
 
 /// Numbers each pair of a domain and a text, from 0 in order of arrival.
 #[derive(Debug, Default)]
-pub(crate) struct NameTable {
+pub struct NameTable {
     chunks: Vec<String>,
     places: Vec<Place>,
     /// Each name's number and hash, so that growing reads no text.
@@ -42,6 +42,12 @@ fn text_at(chunks: &[String], place: Place) -> &str {
 }
 
 impl NameTable {
+    /// Whether it has no name.
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    /// How many names it has.
     pub fn len(&self) -> usize {
         self.places.len()
     }
@@ -52,6 +58,7 @@ impl NameTable {
         (&self.domains[place.domain as usize], text_at(&self.chunks, place))
     }
 
+    /// The name's number, if it has one.
     pub fn find(&self, domain: &str, text: &str) -> Option<u32> {
         let hash = hash(*self.domain_numbers.get(domain)?, text);
         let found =
@@ -59,6 +66,7 @@ impl NameTable {
         found.map(|entry| entry.0)
     }
 
+    /// The name's number, which may be new.
     #[inline]
     pub fn intern(&mut self, domain: &str, text: &str) -> u32 {
         let domain = self.domain_number(domain);

@@ -50,12 +50,14 @@ impl Filter {
         self.admits_process(job, thread.process) && self.admits_tid(thread.tid)
     }
 
-    pub(crate) fn admits_pid(&self, pid: u32, rank: Option<u32>) -> bool {
+    /// Whether it selects a process with this id and rank.
+    pub fn admits_pid(&self, pid: u32, rank: Option<u32>) -> bool {
         (self.pids.is_empty() || self.pids.contains(&pid))
             && (self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.contains(&rank)))
     }
 
-    pub(crate) fn admits_tid(&self, tid: u32) -> bool {
+    /// Whether it selects threads with this id.
+    pub fn admits_tid(&self, tid: u32) -> bool {
         self.tids.is_empty() || self.tids.contains(&tid)
     }
 
@@ -75,7 +77,8 @@ impl Filter {
         (from, job.start.plus(self.to_ns.unwrap_or(u64::MAX)))
     }
 
-    pub(crate) fn is_timed(&self) -> bool {
+    /// Whether it selects by time or duration.
+    pub fn is_timed(&self) -> bool {
         self.from_ns.is_some() || self.to_ns.is_some() || self.min_duration_ns > 0
     }
 }

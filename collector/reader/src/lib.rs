@@ -1,0 +1,30 @@
+//! Reads traces: finds them, indexes them as one job, and streams their events with ranges paired.
+//!
+//! [`Job::open`] indexes traces without reading their events. A [`Walk`] then streams the events to a
+//! [`Visitor`], with ranges paired and filters applied, in memory that depends on how many ranges are open and
+//! not on how many there were. Every report and export is a visitor.
+
+#![forbid(unsafe_code)]
+
+pub mod archive;
+mod discovery;
+mod filter;
+mod job;
+mod name_table;
+mod process;
+mod scratch;
+mod time;
+mod walk;
+pub mod workers;
+
+pub use discovery::{OpenError, session_folders};
+pub use filter::Filter;
+pub use job::{Job, Origin, Thread, ThreadId};
+pub use mstx_format::{MemoryEvent, Misuse, RegionKey, is_framework_domain};
+pub use mstx_store::Problem;
+pub use name_table::NameTable;
+pub use process::{Ending, Gap, GapCause, Process};
+pub use scratch::Scratch;
+pub use time::Timestamp;
+pub use walk::open_list::OpenList;
+pub use walk::{Name, Outcome, Placement, Progress, Range, Start, ThreadOutcome, Totals, Visitor, Walk};
