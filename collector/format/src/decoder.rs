@@ -1,6 +1,7 @@
 //! Reads a block's payload back as records.
 
 use crate::Nanos;
+use crate::extension::{self, timed, untimed};
 use crate::record::{
     MESSAGES_PER_TABLE, MemoryEvent, Message, Record, RegionKey, WIDE_BITS, kind, opcode, split,
 };
@@ -65,7 +66,7 @@ impl Decoder {
         self.time
     }
 
-    /// `None` for a record that only changes the decoder's state.
+    /// `None` for a record that only changes the decoder's state, or is skipped.
     #[inline(always)]
     fn extended<'a>(
         &mut self,
@@ -84,6 +85,18 @@ impl Decoder {
             opcode::FIRST_NEXT_FAR_END.. => {
                 self.far_id = self.far_id.wrapping_add(code).wrapping_sub(opcode::SAME_FAR_END);
                 return Ok(Some(Record::End { time: self.advance(wide), low_id: self.far_id }));
+            }
+            untimed::FIRST..opcode::FIRST_NEXT_FAR_END => {
+                let (mut code, mut bytes) = (code, wide as usize);
+                if code >= timed::FIRST {
+                    self.advance(wide);
+                    let words = code % 16;
+                    code -= words;
+                    bytes = if words == timed::LONG { self.word(payload)? } else { 4 * words } as usize;
+                }
+                let extension = extension::decode(payload, code, self.position, bytes)?;
+                self.position += bytes.div_ceil(4);
+                return Ok(extension.map(|extension| Record::Extension { time: self.time, extension }));
             }
             opcode::DOMAIN => {
                 return Ok(Some(Record::Domain {

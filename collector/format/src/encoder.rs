@@ -1,5 +1,7 @@
 //! Appends records to a block's payload.
 
+mod extensions;
+
 use bytemuck::Zeroable;
 
 use crate::Nanos;
@@ -26,8 +28,11 @@ pub struct Encoder {
     time: Nanos,
     next_id: u64,
     far_id: u32,
+    track: u64,
     domains: [u32; REMEMBERED_DOMAINS],
     messages: MessageTable,
+    /// Where keys were defined, by hash, the latest first.
+    keys: [[u16; 2]; extensions::KEY_BUCKETS],
 }
 
 fn halves(value: u64) -> [u32; 2] {
@@ -37,12 +42,13 @@ fn halves(value: u64) -> [u32; 2] {
 impl Encoder {
     /// Payload bytes that are enough for any event with texts of this total length.
     pub const fn room_for(text_bytes: usize) -> usize {
-        text_bytes + 96
+        text_bytes + 112
     }
 
     /// Starts an empty block.
     pub fn begin(&mut self, label: &BlockLabel) {
         (self.commit, self.time, self.next_id, self.far_id) = (label.sequence << 32, label.base, 0, 0);
+        self.track = 0;
         self.domains.fill(0);
         self.messages.clear();
     }

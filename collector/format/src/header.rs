@@ -8,7 +8,7 @@ use crate::block::{MAX_SLOT_BYTES, MIN_SLOT_BYTES, crc};
 use crate::{DamagedTally, Nanos, Tally};
 
 /// The format version that this build writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The first slot starts here.
 pub const TRACE_HEADER_BYTES: usize = 4096;
 /// Extents grow by a quarter each, so this many hold more slots than a process can have threads.
@@ -56,7 +56,9 @@ pub struct Identity {
     /// Added to a [`Nanos`], it gives Unix-epoch nanoseconds.
     pub wall_offset: i64,
     /// 1 if the program made calls before this trace could hold them: it was forked, or began recording late.
-    pub has_unseen_past: u64,
+    pub has_unseen_past: u32,
+    /// 1 if it is a launcher, whose blocks say what it saw of the program and the host.
+    pub is_launcher: u32,
     /// The kernel's boot id, as text. Times with equal boot ids are on one clock.
     pub boot_id: [u8; 40],
     /// The host's name.
@@ -68,9 +70,17 @@ pub struct Identity {
 impl Identity {
     /// Adds the magic bytes, version and checksum.
     pub fn sealed(mut self) -> Self {
-        (self.magic, self.version, self.crc) = (MAGIC, VERSION, 0);
-        self.crc = crc(&[], bytemuck::bytes_of(&self));
-        self
+        (self.magic, self.version) = (MAGIC, VERSION);
+        Self { crc: self.checksum(), ..self }
+    }
+
+    fn checksum(self) -> u32 {
+        crc(&[], bytemuck::bytes_of(&Self { crc: 0, ..self }))
+    }
+
+    /// The format of the process's files.
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     /// Reads and checks the identity at the start of a file.
@@ -78,11 +88,11 @@ impl Identity {
         let rest = bytes.strip_prefix(&MAGIC).ok_or(HeaderError::NotATrace)?;
         match rest.first_chunk().map(|version| u32::from_le_bytes(*version)) {
             Some(version) if version > VERSION => return Err(HeaderError::Newer(version)),
-            Some(VERSION) if bytes.len() >= TRACE_HEADER_BYTES => {}
+            Some(1..) if bytes.len() >= TRACE_HEADER_BYTES => {}
             _ => return Err(HeaderError::Damaged),
         }
         let identity: Self = bytemuck::pod_read_unaligned(&bytes[..size_of::<Self>()]);
-        if identity.sealed().crc == identity.crc { Ok(identity) } else { Err(HeaderError::Damaged) }
+        if identity.checksum() == identity.crc { Ok(identity) } else { Err(HeaderError::Damaged) }
     }
 }
 

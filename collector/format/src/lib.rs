@@ -14,6 +14,7 @@
 //! - A block stands alone. It names its thread, has its own time base, and defines every message and domain
 //!   that it uses.
 //! - Only the words that a block's [`Commit`] covers exist, and they never change until the block is drained.
+//! - A record that is new since format 1 is an [`Extension`]: it carries its length, so any reader can skip it.
 //! - Every number carries a check, so damage is detected instead of decoded.
 
 #![forbid(unsafe_code)]
@@ -21,16 +22,19 @@
 mod block;
 mod decoder;
 mod encoder;
+mod extension;
 mod header;
 mod message_table;
 mod record;
 mod tally;
 mod text_hash;
 mod time;
+mod value;
 
 pub use block::{BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit, MAX_SLOT_BYTES, MIN_SLOT_BYTES, state};
 pub use decoder::{Decoder, Malformed};
 pub use encoder::{BlockFull, Encoder};
+pub use extension::{Extension, TaskParent, Termination, TrackId, TrackKind};
 pub use header::{
     Counter, Eviction, Extent, HeaderError, Identity, MAX_EXTENTS, Misuse, Status, TRACE_HEADER_BYTES,
     TraceHeader, VERSION,
@@ -42,6 +46,7 @@ pub use record::{
 pub use tally::{DamagedTally, Tally};
 pub use text_hash::{hash_text, same_text};
 pub use time::Nanos;
+pub use value::{Argument, Arguments, Key, MAX_ARGUMENTS, MAX_KEY_BYTES, MAX_VALUE_BYTES, Value};
 
 /// Copies as much of `text` as fits into a zero-padded field.
 pub fn padded<const N: usize>(text: &[u8]) -> [u8; N] {

@@ -3,7 +3,7 @@
 //! A record is one or more little-endian 32-bit words. Its first word is
 //! `wide << 14 | operand << 2 | kind`, where `wide` is the nanoseconds since the last event, or a length.
 
-use crate::Nanos;
+use crate::{Extension, Nanos};
 
 /// Longer messages are cut.
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
@@ -86,8 +86,7 @@ impl<'a> Message<'a> {
     /// Cuts a text that is too long, on a character boundary.
     #[inline(always)]
     pub fn new(text: &'a [u8], domain: u32, stream: u64) -> Self {
-        let is_cut = text.len() > MAX_MESSAGE_BYTES;
-        Self { text: if is_cut { cut(text) } else { text }, domain, stream, is_cut }
+        Self { text: cut(text, MAX_MESSAGE_BYTES), domain, stream, is_cut: text.len() > MAX_MESSAGE_BYTES }
     }
 
     /// The first word of its definition.
@@ -99,11 +98,15 @@ impl<'a> Message<'a> {
     }
 }
 
-#[cold]
-fn cut(text: &[u8]) -> &[u8] {
-    let starts_character = |&end: &usize| text[end] & 0xc0 != 0x80;
-    let end = (MAX_MESSAGE_BYTES - 3..=MAX_MESSAGE_BYTES).rev().find(starts_character);
-    &text[..end.unwrap_or(MAX_MESSAGE_BYTES)]
+/// At most `limit` bytes of `text`, ending on a character boundary.
+#[inline(always)]
+pub(crate) fn cut(text: &[u8], limit: usize) -> &[u8] {
+    #[cold]
+    fn shorten(text: &[u8], limit: usize) -> &[u8] {
+        let starts_character = |&end: &usize| text[end] & 0xc0 != 0x80;
+        &text[..(limit - 3..=limit).rev().find(starts_character).unwrap_or(limit)]
+    }
+    if text.len() > limit { shorten(text, limit) } else { text }
 }
 
 /// How a call names a region.
@@ -134,7 +137,7 @@ pub enum MemoryEvent {
 }
 
 /// One decoded record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Record<'a> {
     /// Names a domain for the rest of the block.
@@ -149,4 +152,6 @@ pub enum Record<'a> {
     End { time: Nanos, low_id: u32 },
     /// A pool operation in the domain of that number.
     Memory { time: Nanos, domain: u32, event: MemoryEvent },
+    /// Anything else that this release knows. An untimed one has the time of the last event.
+    Extension { time: Nanos, extension: Extension<'a> },
 }

@@ -66,6 +66,7 @@ fn decode(payload: &[u32]) -> Vec<(Nanos, Call)> {
             Record::Mark { time, message } => calls.push((time, named(&messages[&message], None))),
             Record::Start { time, message, id } => calls.push((time, named(&messages[&message], Some(id)))),
             Record::End { time, low_id } => calls.push((time, Call::End(low_id))),
+            Record::Extension { .. } => panic!("none was written"),
             Record::Memory { time, domain, event } => {
                 assert_eq!(domains[&domain], domain_name(domain));
                 calls.push((time, Call::Memory(domain, event)));

@@ -1,0 +1,174 @@
+//! Appending the records that a reader may skip.
+
+use super::{BlockFull, Encoder, halves};
+use crate::Nanos;
+use crate::extension::{TaskParent, Termination, TrackId, TrackKind, timed, untimed};
+use crate::record::{cut, join, kind};
+use crate::text_hash::{hash_text, same_text};
+use crate::value::{Argument, Key, MAX_ARGUMENTS, MAX_KEY_BYTES, MAX_VALUE_BYTES, Value, key_at};
+
+pub(super) const KEY_BUCKETS: usize = 512;
+
+impl Encoder {
+    /// What these arguments add, at most, to the `text_bytes` of [`room_for`](Self::room_for).
+    pub fn argument_bytes(arguments: &[Argument<'_>]) -> usize {
+        let bytes = |argument: &Argument<'_>| {
+            24 + argument.name.len().min(MAX_KEY_BYTES)
+                + argument.value.encode().1.err().map_or(0, <[u8]>::len)
+        };
+        arguments.iter().take(MAX_ARGUMENTS).map(bytes).sum()
+    }
+
+    /// Puts the later events on `track`. It writes nothing if they are on it already.
+    #[inline(always)]
+    pub fn set_track(&mut self, payload: &mut [u32], track: TrackId) -> Result<(), BlockFull> {
+        if track.0 != self.track {
+            self.push(payload, join(kind::EXTENDED, untimed::TRACK, 8), halves(track.0))?;
+            self.track = track.0;
+        }
+        Ok(())
+    }
+
+    /// Appends the arguments of the next mark, start or end, cut to the limits. It fails unless `event_room`
+    /// bytes are left for that event, so that they never pass to another. `is_cut` says that the caller cut some.
+    #[inline]
+    pub fn arguments(
+        &mut self,
+        payload: &mut [u32],
+        arguments: &[Argument<'_>],
+        mut is_cut: bool,
+        event_room: usize,
+    ) -> Result<(), BlockFull> {
+        is_cut |= arguments.len() > MAX_ARGUMENTS;
+        let (mut keys, mut words) = ([0; MAX_ARGUMENTS], 0);
+        for (key, &Argument { name, value }) in keys.iter_mut().zip(arguments) {
+            *key = self.key(payload, Key { text: name, domain: 0 })?;
+            words += value.encode().1.map_or_else(|text| 1 + text.len().div_ceil(4), |_| 3);
+            is_cut |= name.len() > MAX_KEY_BYTES
+                || matches!(value, Value::Text(text) if text.len() > MAX_VALUE_BYTES);
+        }
+        if self.length() + 1 + words + event_room.div_ceil(4) > payload.len() {
+            return Err(BlockFull);
+        }
+        let opcode = if is_cut { untimed::CUT_ARGUMENTS } else { untimed::ARGUMENTS };
+        self.push(payload, join(kind::EXTENDED, opcode, 4 * words as u32), [])?;
+        keys.into_iter().zip(arguments).try_for_each(|(key, argument)| {
+            let (low, value) = argument.value.encode();
+            let head = u32::from(key) << 16 | low;
+            match value {
+                Ok(bits) => self.push(payload, head, halves(bits)),
+                Err(text) => self.push_text(payload, [head], text),
+            }
+        })
+    }
+
+    /// Appends a counter's value. Text counts as 0.
+    #[inline]
+    pub fn counter<'d>(
+        &mut self,
+        payload: &mut [u32],
+        time: Nanos,
+        key: Key<'_>,
+        value: Value<'_>,
+        domain_name: impl FnOnce() -> &'d [u8],
+    ) -> Result<(), BlockFull> {
+        self.use_domain(payload, key.domain, domain_name)?;
+        let (value_type, [low, high]) = match value.encode() {
+            (value_type, Ok(bits)) => (value_type, halves(bits)),
+            (_, Err(_)) => (0, [0; 2]),
+        };
+        let head = u32::from(self.key(payload, key)?) << 16 | value_type;
+        self.timed(payload, time, timed::COUNTER, [head, low, high])
+    }
+
+    /// Appends the beginning of a track.
+    #[inline]
+    pub fn begin_track(
+        &mut self,
+        payload: &mut [u32],
+        time: Nanos,
+        track: TrackId,
+        kind: TrackKind,
+    ) -> Result<(), BlockFull> {
+        let [low, high] = halves(track.0);
+        match kind {
+            TrackKind::Task { parent } => {
+                let (way, range) = match parent {
+                    TaskParent::None => (0, 0),
+                    TaskParent::Current => (1, 0),
+                    TaskParent::Range(low_id) => (2, low_id),
+                };
+                self.timed(payload, time, timed::TASK, [low, high, way, range])
+            }
+            TrackKind::Stream { device, stream } => {
+                let [stream_low, stream_high] = halves(stream);
+                self.timed(payload, time, timed::STREAM, [low, high, device, stream_low, stream_high])
+            }
+        }
+    }
+
+    /// Appends the end of a track.
+    #[inline]
+    pub fn end_track(&mut self, payload: &mut [u32], time: Nanos, track: TrackId) -> Result<(), BlockFull> {
+        self.timed(payload, time, timed::TRACK_END, halves(track.0))
+    }
+
+    /// Appends the end of a process.
+    pub fn process_end(
+        &mut self,
+        payload: &mut [u32],
+        time: Nanos,
+        pid: u32,
+        termination: Termination,
+    ) -> Result<(), BlockFull> {
+        let (status, signal) = match termination {
+            Termination::Status(status) => (status, 0),
+            Termination::Signal(signal) => (0, signal),
+        };
+        self.timed(payload, time, timed::PROCESS_END, [pid, status.into(), signal.into()])
+    }
+
+    /// Appends a host sample. It needs the [`room_for`](Self::room_for) a text of that length.
+    pub fn host_sample(&mut self, payload: &mut [u32], time: Nanos, sample: &[u8]) -> Result<(), BlockFull> {
+        if 4 * self.length() + Self::room_for(sample.len()) > 4 * payload.len() {
+            return Err(BlockFull);
+        }
+        self.event(payload, time, kind::EXTENDED, timed::HOST_SAMPLE + timed::LONG, [sample.len() as u32])?;
+        self.push_text(payload, [], sample)
+    }
+
+    #[inline(always)]
+    fn timed<const N: usize>(
+        &mut self,
+        payload: &mut [u32],
+        time: Nanos,
+        opcode: u32,
+        body: [u32; N],
+    ) -> Result<(), BlockFull> {
+        self.event(payload, time, kind::EXTENDED, opcode + N as u32, body)
+    }
+
+    /// The word at which the key is defined. The buckets need no clearing, since each is only a guess.
+    #[inline(always)]
+    fn key(&mut self, payload: &mut [u32], key: Key<'_>) -> Result<u16, BlockFull> {
+        let key = Key { text: cut(key.text, MAX_KEY_BYTES), ..key };
+        let bucket = hash_text(key.text, key.domain.into()) as usize % KEY_BUCKETS;
+        let written = payload.get(..self.length()).unwrap_or_default();
+        let is_it = |&start: &u16| {
+            key_at(written, start.into())
+                .is_some_and(|found| found.domain == key.domain && same_text(key.text, found.text))
+        };
+        match self.keys[bucket].into_iter().find(is_it) {
+            Some(start) => Ok(start),
+            None => self.define_key(payload, key, bucket),
+        }
+    }
+
+    #[cold]
+    fn define_key(&mut self, payload: &mut [u32], key: Key<'_>, bucket: usize) -> Result<u16, BlockFull> {
+        let (start, bytes) = (self.length() as u16, 4 + key.text.len() as u32);
+        self.push_text(payload, [join(kind::EXTENDED, untimed::KEY, bytes), key.domain], key.text)?;
+        self.keys[bucket] = [start, self.keys[bucket][0]];
+        Ok(start)
+    }
+}
