@@ -38,7 +38,9 @@ pub(crate) fn read(path: &Path, nonce: u64) -> io::Result<(Eviction, Vec<u8>)> {
 pub(crate) fn count(header: &BlockHeader, payload: &[u32], deleted: &mut Eviction) {
     let mut decoder = Decoder::new(header.label.base);
     while let Ok(Some(record)) = decoder.next(payload) {
-        deleted.events += u64::from(!matches!(record, Record::Domain { .. } | Record::Message { .. }));
+        let is_event =
+            !matches!(record, Record::Domain { .. } | Record::Message { .. } | Record::Extension { .. });
+        deleted.events += u64::from(is_event);
     }
     deleted.until = deleted.until.max(decoder.time());
 }
@@ -139,6 +141,7 @@ fn unpaired<'a>(
                     messages[index] = message;
                     continue;
                 }
+                Record::Extension { .. } => continue,
                 Record::Start { time, message, id } => {
                     (time, Some(Half::Start(id, messages[message])), messages[message].domain)
                 }

@@ -226,6 +226,7 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                         None => cursor.labels.push(label),
                     }
                 }
+                Record::Extension { .. } => {}
                 Record::Domain { number, name } => cursor.domains.define(number, name),
                 Record::Memory { time, domain, event } => {
                     self.book.counts(lane).memory_events += 1;
