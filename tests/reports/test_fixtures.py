@@ -1,7 +1,11 @@
 """Traces that earlier versions recorded still read whole. scripts/record-fixture made them."""
 
+import json
+
 import pytest
 
+import harness
+import readings
 from faults import names_a_file, read_events, totals
 from harness import ROOT, Recording
 
@@ -41,3 +45,13 @@ def test_a_trace_of_each_format_reads_whole(version):
         "misused_calls": 1,
         "memory_events": 8,
     }
+
+
+@pytest.mark.parametrize("name", ["host", "limited", "archive"])
+@pytest.mark.parametrize("version", [1])
+def test_host_samples_carry_files_and_archives_read_as_their_release_read_them(version, name, tmp_path):
+    fixtures = ROOT / "tests" / "fixtures" / f"format-{version}-sessions"
+    harness.run(["tar", "-C", tmp_path, "-xf", fixtures / "folders.tar.gz"])
+    found = readings.read(fixtures / "archive.tar.zst" if name == "archive" else tmp_path / name)
+    expected = json.loads((fixtures / f"{name}.json").read_text())
+    assert readings.without_additions(found, expected) == expected
