@@ -1,14 +1,10 @@
 //! The `mstx` command. Each subcommand is a module of `commands`; the other modules are what they share.
 
 mod answer;
-mod carried;
 mod commands;
-mod framework;
-mod launch;
 mod msprof;
 mod reading;
 mod recording;
-mod sampler;
 mod sheet;
 mod table;
 mod units;
@@ -40,13 +36,13 @@ fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 fn main() -> ExitCode {
-    launch::prepare_process();
+    mstx_launcher::prepare_process();
     match usage::parse(std::env::args_os().collect()).and_then(|cli| cli.command.run()) {
         Ok(status) => status,
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             say(format_args!("{error:#}"));
-            ExitCode::from(error.downcast_ref().map_or(2, launch::NotStarted::status))
+            ExitCode::from(error.downcast_ref().map_or(2, mstx_launcher::NotStarted::status))
         }
     }
 }

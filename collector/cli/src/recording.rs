@@ -1,27 +1,18 @@
-//! What `collect` and `env` share: the options that every recorded process obeys, and a new session.
+//! What `collect` and `env` share: the options of a recording.
 
 pub mod config;
-mod folder;
 mod values;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
+use mstx_launcher::{Framework, Options, Variable};
 use mstx_store::{CaptureRange, Clock, DomainFilter, Limit, LogLevel, Settings};
 
-pub use folder::NewSession;
 pub use values::positive_duration;
 
-use crate::framework::{self, Framework};
-use crate::{carried, say, units};
-
-/// The variable in which programs look for their tool.
-pub const TOOL_VARIABLE: &str = "MSTX_INJECTION_PATH";
-
-/// A variable to set, or with no value to unset.
-pub type Variable = (&'static str, Option<OsString>);
+use crate::{say, units};
 
 /// The options that need no launcher.
 #[derive(clap::Args)]
@@ -54,7 +45,10 @@ pub struct RecordingArgs {
     #[arg(conflicts_with = "data_limit")]
     storage_limit: Option<u64>,
     /// Make torch_npu or MindSpore report its own marks, or its memory pools
-    #[arg(long, value_name = "WHAT")]
+    #[arg(long, value_name = "WHAT", value_parser = PossibleValuesParser::new([
+        PossibleValue::new("marks").help("Its marks and ranges"),
+        PossibleValue::new("memory").help("Its memory pools"),
+    ]).map(|name| if name == "marks" { Framework::Marks } else { Framework::Memory }))]
     framework: Option<Framework>,
     /// What mstxGetToolId answers: a number, or msprof, msopprof, mssanitizer or msleaks
     #[arg(long, value_name = "ID", value_parser = values::tool_id, allow_hyphen_values = true)]
@@ -94,6 +88,16 @@ pub struct LauncherArgs {
 }
 
 impl LauncherArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            resumes_on_signal: self.wait_for_signal,
+            host_sources: self.host_sys.clone(),
+            interval_ns: self.interval,
+            affinity: self.affinity,
+            warn,
+        }
+    }
+
     /// The first of these options that was given.
     pub fn first_given(&self) -> Option<&'static str> {
         let options = [
@@ -107,7 +111,7 @@ impl LauncherArgs {
 }
 
 impl RecordingArgs {
-    /// Everything but the folder, which [`NewSession`] adds.
+    /// Everything but the folder, which a new session adds.
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let domains = match (self.mstx_domain_include.as_slice(), self.mstx_domain_exclude.as_slice()) {
             ([], []) => DomainFilter::All,
@@ -132,28 +136,10 @@ impl RecordingArgs {
 
     /// The variables that make a program record with these settings.
     pub fn variables(&self, settings: &Settings) -> anyhow::Result<Vec<Variable>> {
-        let gate = self.framework.map(Framework::open_gate).transpose()?;
-        let collector = gate.as_ref().map_or_else(carried::collector, |gate| Ok(gate.collector.clone()))?;
-        if let Some(other) = std::env::var_os(TOOL_VARIABLE).filter(|path| !path.is_empty())
-            && !Path::new(&other).ends_with(carried::COLLECTOR_NAME)
-            && !framework::is_gate(other.as_ref())
-        {
-            say(format_args!(
-                "warning: {TOOL_VARIABLE} was already set, to {}; a program has one tool, so mstx takes its \
-                 place. To use that tool, run the program without mstx",
-                other.display()
-            ));
-        }
-        let mut variables = vec![(TOOL_VARIABLE, Some(collector.into()))];
-        variables.extend(gate.map(|gate| ("LD_PRELOAD", Some(gate.preload))));
-        variables.extend(settings.variables());
-        Ok(variables)
+        mstx_launcher::variables(settings, self.framework, warn)
     }
 }
 
-/// Logs for the launcher, to where the collector does.
-pub fn log(settings: &Settings, level: LogLevel, message: std::fmt::Arguments<'_>) {
-    if level >= settings.log_level {
-        let _ = mstx_store::log::write(settings.log_path.as_deref(), level, "launcher", message);
-    }
+fn warn(message: std::fmt::Arguments<'_>) {
+    say(format_args!("warning: {message}"));
 }

@@ -6,9 +6,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
+use mstx_launcher::NewSession;
+
 use crate::msprof::MsprofArgs;
-use crate::recording::{LauncherArgs, NewSession, RecordingArgs};
-use crate::{launch, say};
+use crate::recording::{LauncherArgs, RecordingArgs};
+use crate::say;
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -53,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.msprof.device.warn();
     if !args.msprof.records_events() && args.launcher.host_sys.is_empty() {
         say("recording nothing, since msTX is off; turn it on with --mstx=on");
-        return Err(launch::replace_with(command).into());
+        return Err(mstx_launcher::replace_with(command).into());
     }
 
     let mut settings = args.recording.settings()?;
@@ -67,6 +69,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             };
         }
     }
-    let finished = launch::run(command, new, &args.launcher)?;
+    let finished = mstx_launcher::run(command, new, &args.launcher.options())?;
     Ok(afterwards::conclude(&finished, &args))
 }

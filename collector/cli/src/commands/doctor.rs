@@ -9,7 +9,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::sampler::Source;
+use mstx_launcher::Source;
+
 use crate::table::Column::Text;
 use crate::table::Table;
 

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use mstx_launcher::NewSession;
 
 use self::quoting::Format;
-use crate::recording::{LauncherArgs, NewSession, RecordingArgs};
+use crate::recording::{LauncherArgs, RecordingArgs};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]

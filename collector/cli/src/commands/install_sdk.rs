@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-
-use crate::carried;
+use mstx_launcher::embedded;
 
 /// Its presence shows that what it would replace is an earlier installation.
 const PKG_CONFIG: &str = "lib64/pkgconfig/mstx.pc";
@@ -35,7 +34,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.prefix {
         Some(prefix) => install(&std::path::absolute(prefix)?, args.force)?,
-        None => io::stdout().write_all(&[carried::collector()?.as_os_str().as_bytes(), b"\n"].concat())?,
+        None => io::stdout().write_all(&[embedded::collector()?.as_os_str().as_bytes(), b"\n"].concat())?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -64,8 +63,8 @@ fn files() -> Vec<(String, Cow<'static, [u8]>)> {
     let filled = |text: &str| text.replace("@VERSION@", env!("CARGO_PKG_VERSION")).into_bytes().into();
     let mut files = vec![
         (PKG_CONFIG.to_owned(), filled(include_str!("../../sdk/mstx.pc"))),
-        ("lib64/libms_tools_ext.so".to_owned(), carried::CLIENT.into()),
-        ("lib64/libmstx_collector.so".to_owned(), carried::COLLECTOR.into()),
+        ("lib64/libms_tools_ext.so".to_owned(), embedded::CLIENT.into()),
+        ("lib64/libmstx_collector.so".to_owned(), embedded::COLLECTOR.into()),
     ];
     for (name, text) in CMAKE {
         files.push((format!("lib64/{name}"), filled(text)));
@@ -73,7 +72,7 @@ fn files() -> Vec<(String, Cow<'static, [u8]>)> {
         let pointer = format!("include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../lib64/{name}\")\n");
         files.push((format!("share/{name}"), pointer.into_bytes().into()));
     }
-    files.extend(carried::HEADERS.iter().map(|&(name, text)| (name.to_owned(), text.as_bytes().into())));
+    files.extend(embedded::HEADERS.iter().map(|&(name, text)| (name.to_owned(), text.as_bytes().into())));
     files
 }
 
@@ -82,6 +81,6 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mode = if path.extension().is_some_and(|extension| extension == "so") { 0o755 } else { 0o644 };
     fs::create_dir_all(folder)?;
-    carried::draft(folder, bytes, mode)?.persist(path)?;
+    embedded::draft(folder, bytes, mode)?.persist(path)?;
     Ok(())
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use mstx_analysis::why_empty;
+use mstx_launcher::Finished;
 use mstx_reader::Job;
 
 use super::Args;
 use crate::commands::export::export_session;
 use crate::commands::report;
-use crate::launch::Finished;
 use crate::msprof::Files;
 use crate::reading::print_notes;
 use crate::say;

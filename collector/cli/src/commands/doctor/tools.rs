@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use mstx_launcher::TOOL_VARIABLE;
+use mstx_launcher::embedded::COLLECTOR_NAME;
+
 use super::{Finding, Verdict, text_of, variable};
-use crate::carried::COLLECTOR_NAME;
-use crate::recording::TOOL_VARIABLE;
 
 pub fn cann() -> Finding {
     let named = ["ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"].into_iter().filter_map(variable);

@@ -4,8 +4,7 @@ use std::ffi::OsStr;
 use std::fmt::Write;
 
 use anyhow::{Context, bail};
-
-use crate::recording::Variable;
+use mstx_launcher::Variable;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {

@@ -9,16 +9,15 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use clap::ValueEnum;
 
-use crate::carried;
+use crate::embedded;
 
 /// What a framework is asked for. torch_npu gives one or the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framework {
-    /// Its marks and ranges
+    /// Its marks and ranges.
     Marks,
-    /// Its memory pools
+    /// Its memory pools.
     Memory,
 }
 
@@ -42,8 +41,8 @@ impl Framework {
     }
 
     /// Makes the gate's file, which outlives this process, and adds it to the user's own `LD_PRELOAD`.
-    pub fn open_gate(self) -> anyhow::Result<Gate> {
-        let collector = carried::collector_named(self.file_name())?;
+    pub(crate) fn open_gate(self) -> anyhow::Result<Gate> {
+        let collector = embedded::collector_named(self.file_name())?;
         let path = collector.as_os_str().as_bytes();
         ensure!(
             !path.iter().any(|byte| SEPARATORS.contains(byte) || *byte == b'$'),
@@ -61,5 +60,5 @@ impl Framework {
 
 /// Whether this is a gate of ours, as an outer `mstx` leaves in the environment.
 pub fn is_gate(path: &Path) -> bool {
-    Framework::value_variants().iter().any(|framework| path.ends_with(framework.file_name()))
+    [Framework::Marks, Framework::Memory].iter().any(|framework| path.ends_with(framework.file_name()))
 }

@@ -4,13 +4,13 @@ use std::ffi::c_int;
 use std::process::Child;
 use std::ptr;
 
-use super::witness::Witness;
+use crate::group_probe::GroupProbe;
 
 /// Those that people and schedulers send to a job. Job control needs no help: it acts on the whole group.
 const PASSED_ON: [c_int; 7] =
     [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM];
 
-/// A program that ends sooner never pays for a witness.
+/// A program that ends sooner never pays for a [`GroupProbe`].
 const SHORT_RUN: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 5_000_000 };
 
 /// While it lives, the signals wait to be taken.
@@ -73,10 +73,10 @@ impl Drop for Signals {
 
 impl Signal {
     /// Sends it to the program, unless it was sent to a group that holds both of us. Returns whether it did.
-    pub fn pass_on(&self, program: &Child, witness: &mut Witness) -> bool {
+    pub fn pass_on(&self, program: &Child, probe: &mut GroupProbe) -> bool {
         let pid = program.id().cast_signed();
         let is_typed = self.is_from_kernel && matches!(self.number, libc::SIGINT | libc::SIGQUIT);
-        let was_for_group = witness.has_got(self.number) || is_typed;
+        let was_for_group = probe.has_got(self.number) || is_typed;
         // SAFETY: no pointers. The program has not been waited for, so the pid is still its own.
         unsafe {
             !(was_for_group && libc::getpgid(pid) == libc::getpgrp()) && libc::kill(pid, self.number) == 0

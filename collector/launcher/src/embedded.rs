@@ -1,7 +1,7 @@
-//! The libraries and headers that this binary carries, and the unpacking of the collector.
+//! The libraries and headers that are embedded in the binary, and the unpacking of the collector.
 //!
 //! The unpacked file is loaded into the user's programs. So it goes where no other user can replace it, appears
-//! whole or not at all, and is compared with the carried bytes at every launch.
+//! whole or not at all, and is compared with the embedded bytes at every launch.
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -73,7 +73,7 @@ fn user() -> u32 {
 }
 
 fn unpack(cache: &Path, name: &str) -> anyhow::Result<PathBuf> {
-    let folder = make_guarded(&cache.join(BUILD))?;
+    let folder = make_protected(&cache.join(BUILD))?;
     ensure!(fs::metadata(&folder)?.mode() & WRITABLE_BY_OTHERS == 0, "other users can write to {folder:?}");
     let mount = rustix::fs::statvfs(&folder)?.f_flag;
     ensure!(!mount.contains(StatVfsMountFlags::NOEXEC), "it is mounted noexec");
@@ -103,10 +103,10 @@ fn is_intact(path: &Path) -> bool {
 /// Makes `folder` where no other user can move it, and returns its path without links.
 ///
 /// Parents are judged before anything is made in them, so root leaves nothing in the home of whoever ran `sudo`.
-fn make_guarded(folder: &Path) -> anyhow::Result<PathBuf> {
+fn make_protected(folder: &Path) -> anyhow::Result<PathBuf> {
     let real = match (folder.canonicalize(), folder.parent()) {
         (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
-            make_guarded(parent)?;
+            make_protected(parent)?;
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
             folder.canonicalize()?
         }
@@ -117,8 +117,8 @@ fn make_guarded(folder: &Path) -> anyhow::Result<PathBuf> {
     for ancestor in real.ancestors() {
         let found = fs::symlink_metadata(ancestor)?;
         ensure!(owners.contains(&found.uid()), "{ancestor:?} belongs to another user");
-        let is_guarded = found.mode() & WRITABLE_BY_OTHERS == 0 || found.mode() & STICKY != 0;
-        ensure!(is_guarded, "other users can write to {ancestor:?}");
+        let is_protected = found.mode() & WRITABLE_BY_OTHERS == 0 || found.mode() & STICKY != 0;
+        ensure!(is_protected, "other users can write to {ancestor:?}");
     }
     Ok(real)
 }

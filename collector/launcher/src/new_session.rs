@@ -16,7 +16,9 @@ const SMALLEST_TRACE_BYTES: u64 = (TRACE_HEADER_BYTES + MIN_SLOT_BYTES) as u64;
 
 /// A session that nothing has used yet. Unless it is kept, dropping it leaves no folder behind.
 pub struct NewSession {
+    /// Its files.
     pub session: Session,
+    /// The settings, with the folder filled in.
     pub settings: Settings,
     made: MadeFolders,
 }

@@ -1,4 +1,4 @@
-//! Builds the two shared libraries and lists the headers, so that the `mstx` binary can carry them:
+//! Builds the two shared libraries and lists the headers, so that the `mstx` binary can embed them:
 //! `cargo install` ships nothing else, and Cargo cannot yet depend on a library's file.
 
 use std::error::Error;

@@ -14,15 +14,15 @@ const GRACE: Duration = Duration::from_millis(20);
 
 /// Without `cat` or `/proc` it sees nothing, and a signal is repeated sooner than lost.
 #[derive(Default)]
-pub struct Witness {
+pub struct GroupProbe {
     process: Option<Child>,
     /// Bit N - 1 is signal N, seen and not yet asked about.
     seen: u64,
 }
 
-impl Witness {
+impl GroupProbe {
     /// Starts the process if there is none. It inherits the caller's blocked signals, and ends with our pipe.
-    pub fn summon(&mut self) {
+    pub fn start(&mut self) {
         if self.process.is_none() {
             let mut cat = Command::new("cat");
             cat.env_remove("LD_PRELOAD").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -39,7 +39,7 @@ impl Witness {
         if self.pending() != 0 {
             // A pending signal cannot be taken back, so a new process takes over before this one is read.
             let old = Self { process: self.process.take(), seen: 0 };
-            self.summon();
+            self.start();
             self.seen |= old.pending();
         }
         let has_got = self.seen & bit != 0;
@@ -56,7 +56,7 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for GroupProbe {
     fn drop(&mut self) {
         if let Some(process) = &mut self.process {
             let _ = process.kill().and_then(|()| process.wait());

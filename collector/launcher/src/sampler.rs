@@ -20,8 +20,7 @@ pub use source::Source;
 use self::network::Network;
 use self::tree::Tree;
 use self::writer::Writer;
-use crate::recording::{LauncherArgs, log};
-use crate::say;
+use crate::{Options, Warn, log};
 
 const MIN_INTERVAL_NS: u64 = 1_000_000;
 const FIRST_INTERVAL_NS: u64 = 100_000_000;
@@ -38,6 +37,7 @@ pub struct Plan {
     sources: Vec<Source>,
     missing: Missing,
     interval_ns: Option<u64>,
+    warn: Warn,
 }
 
 /// Dropping it takes the last sample, which needs the program ended but not yet reaped.
@@ -48,24 +48,29 @@ pub struct Running<'scope> {
 
 impl Plan {
     /// `None` if nothing is asked for. Says which sources are missing.
-    pub fn new(options: &LauncherArgs) -> anyhow::Result<Option<Self>> {
-        if options.host_sys.is_empty() {
+    pub fn new(options: &Options) -> anyhow::Result<Option<Self>> {
+        if options.host_sources.is_empty() {
             anyhow::ensure!(
-                options.interval.is_none(),
+                options.interval_ns.is_none(),
                 "--interval is for host samples; add --host-sys=cpu,mem"
             );
             return Ok(None);
         }
         anyhow::ensure!(
-            options.interval.is_none_or(|ns| ns >= MIN_INTERVAL_NS),
+            options.interval_ns.is_none_or(|ns| ns >= MIN_INTERVAL_NS),
             "--interval must be at least 1ms"
         );
-        let mut plan = Self { sources: Vec::new(), missing: Missing::new(), interval_ns: options.interval };
-        for source in Source::ALL.into_iter().filter(|source| source.is_among(&options.host_sys)) {
+        let mut plan = Self {
+            sources: Vec::new(),
+            missing: Missing::new(),
+            interval_ns: options.interval_ns,
+            warn: options.warn,
+        };
+        for source in Source::ALL.into_iter().filter(|source| source.is_among(&options.host_sources)) {
             match source.check() {
                 Ok(()) => plan.sources.push(source),
                 Err(reason) => {
-                    say(format_args!("warning: {} is not collected: {reason}", source.name()));
+                    (options.warn)(format_args!("{} is not collected: {reason}", source.name()));
                     plan.missing.push((source.name().into(), reason));
                 }
             }
@@ -88,6 +93,7 @@ impl Plan {
             session,
             settings,
             interval_ns: self.interval_ns,
+            warn: self.warn,
             network: self.sources.contains(&Source::Network).then(Network::default),
             tree: Tree::new(self.sources, session.folder()),
             writer: Writer::new(session, header),
@@ -103,6 +109,7 @@ pub struct Sampler<'a> {
     session: &'a Session,
     settings: &'a Settings,
     interval_ns: Option<u64>,
+    warn: Warn,
     tree: Tree,
     network: Option<Network>,
     writer: Writer<'a>,
@@ -118,12 +125,12 @@ impl<'a> Sampler<'a> {
     where
         'a: 'scope,
     {
-        self.tree.plant(root);
+        self.tree.add_root(root);
+        let warn = self.warn;
         let (stop, stopped) = channel();
         let thread = std::thread::Builder::new().name("sampler".into());
         let thread = thread.spawn_scoped(scope, move || self.run(&stopped));
-        let thread =
-            thread.inspect_err(|error| say(format_args!("warning: cannot sample the host: {error}")));
+        let thread = thread.inspect_err(|error| warn(format_args!("cannot sample the host: {error}")));
         Running { stop, thread: thread.ok() }
     }
 

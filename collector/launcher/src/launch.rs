@@ -1,13 +1,8 @@
 //! Running a program in a session: starting it as if we were not there, draining its blocks, passing signals
 //! on, and returning when it ends.
 
-mod inheritance;
-mod signals;
-mod witness;
-
 use std::collections::HashSet;
-use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,52 +12,29 @@ use mstx_store::{Drainer, LogLevel, Session, Settings};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-pub use inheritance::prepare_process;
+use crate::group_probe::GroupProbe;
+use crate::signals::Signals;
+use crate::{NewSession, NotStarted, Warn, inheritance, log, sampler};
 
-use self::signals::Signals;
-use self::witness::Witness;
-use crate::recording::{LauncherArgs, NewSession, log};
-use crate::sampler;
-
-/// The program could not be started.
-#[derive(Debug)]
-pub struct NotStarted {
-    program: OsString,
-    error: io::Error,
+/// What only a launcher can do for a recording.
+pub struct Options {
+    /// `SIGUSR1` resumes the session, and is not passed on.
+    pub resumes_on_signal: bool,
+    /// The words of `--host-sys`.
+    pub host_sources: Vec<String>,
+    /// The time between host samples, if it is fixed.
+    pub interval_ns: Option<u64>,
+    /// The CPUs for the launcher's own threads.
+    pub affinity: Option<CpuSet>,
+    /// Hears of sources that cannot be sampled.
+    pub warn: Warn,
 }
-
-impl NotStarted {
-    fn new(command: &Command, error: io::Error) -> Self {
-        Self { program: command.get_program().to_owned(), error }
-    }
-
-    /// What a shell would exit with.
-    pub fn status(&self) -> u8 {
-        if self.error.kind() == ErrorKind::NotFound { 127 } else { 126 }
-    }
-}
-
-impl std::fmt::Display for NotStarted {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (program, exists) = (self.program.display(), std::path::Path::new(&self.program).is_file());
-        let is_path = self.program.as_encoded_bytes().contains(&b'/');
-        write!(formatter, "cannot run {program}: ")?;
-        match (self.error.kind(), exists, is_path) {
-            (ErrorKind::NotFound, true, true) => {
-                write!(formatter, "its interpreter is not found; check its #! line")
-            }
-            (ErrorKind::NotFound, true, false) => write!(formatter, "not found in PATH; write ./{program}"),
-            (ErrorKind::NotFound, false, _) => write!(formatter, "not found; check its path"),
-            _ => write!(formatter, "{}; check that it is an executable file", self.error),
-        }
-    }
-}
-
-impl std::error::Error for NotStarted {}
 
 /// A program that has ended.
 pub struct Finished {
+    /// What it recorded into.
     pub session: Session,
+    /// What it recorded with.
     pub settings: Settings,
     /// As a shell reports it.
     pub status: u8,
@@ -75,7 +47,7 @@ pub fn replace_with(mut command: Command) -> NotStarted {
 }
 
 /// Runs the program to its end. What it leaves running records on, with no launcher.
-pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> anyhow::Result<Finished> {
+pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::Result<Finished> {
     let plan = sampler::Plan::new(options)?;
     if let Some(cpus) = &options.affinity {
         pin(cpus, &mut command)?;
@@ -110,7 +82,7 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
             .name("drainer".into())
             .spawn_scoped(scope, || drainer.run(&stop, report));
 
-        let ended = attend(&program, &signals, options.wait_for_signal.then_some(session), settings);
+        let ended = relay_signals(&program, &signals, options.resumes_on_signal.then_some(session), settings);
         drop(sampling);
         let status = ended.and_then(|()| program.wait());
         stop.store(true, Ordering::Release);
@@ -125,26 +97,26 @@ pub fn run(mut command: Command, new: NewSession, options: &LauncherArgs) -> any
 }
 
 /// Passes signals on until the program ends, and leaves it unreaped. `SIGUSR1` resumes a `waiting` session instead.
-fn attend(
+fn relay_signals(
     program: &Child,
     signals: &Signals,
     waiting: Option<&Session>,
     settings: &Settings,
 ) -> io::Result<()> {
-    let mut witness = Witness::default();
+    let mut probe = GroupProbe::default();
     loop {
         let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         if waitid(WaitId::Pid(Pid::from_child(program)), peek)?.is_some() {
             return Ok(());
         }
-        let Some(signal) = signals.next(|| witness.summon()) else { continue };
+        let Some(signal) = signals.next(|| probe.start()) else { continue };
         if let (libc::SIGUSR1, Some(session)) = (signal.number, waiting) {
             session.control().set_paused(false);
             log(settings, LogLevel::Info, format_args!("resumed by SIGUSR1"));
         } else {
-            let fate =
-                if signal.pass_on(program, &mut witness) { "passed on" } else { "the program has it too" };
-            log(settings, LogLevel::Debug, format_args!("signal {}: {fate}", signal.number));
+            let outcome =
+                if signal.pass_on(program, &mut probe) { "passed on" } else { "the program has it too" };
+            log(settings, LogLevel::Debug, format_args!("signal {}: {outcome}", signal.number));
         }
     }
 }

@@ -12,33 +12,33 @@ use super::procfs::{self, Stat};
 pub struct Tree {
     sources: Vec<Source>,
     members: BTreeMap<u32, Process>,
-    /// The host's other processes, with their inode numbers, so that each is looked at once.
-    strangers: HashMap<u32, u64>,
+    /// The host's other processes, with treaper inode numbers, so that each is looked at once.
+    outsiders: HashMap<u32, u64>,
     /// The launcher's ancestors, one of which adopts any orphan of the tree.
     adopters: HashSet<u32>,
     /// The variable by which an orphan is known, if it lost its parent before it was seen.
-    birthmark: Vec<u8>,
+    session_variable: Vec<u8>,
     /// The newest pid, as of the last two searches. While it stays, nothing has started.
     newest_pids: [Option<String>; 2],
 }
 
 impl Tree {
-    /// An empty tree. Every process that exists is a stranger.
+    /// An empty tree. Every process that exists is outside it.
     pub fn new(mut sources: Vec<Source>, session: &Path) -> Self {
         sources.retain(|&source| source != Source::Network);
         let parent = |&pid: &u32| Some(Stat::read(&format!("/proc/{pid}"))?.parent);
         Self {
             sources,
             members: BTreeMap::new(),
-            strangers: procfs::ids("/proc").collect(),
+            outsiders: procfs::ids("/proc").collect(),
             adopters: std::iter::successors(Some(std::process::id()), parent).skip(1).chain([1]).collect(),
-            birthmark: [b"MSTX_OUTPUT=", session.as_os_str().as_encoded_bytes()].concat(),
+            session_variable: [b"MSTX_OUTPUT=", session.as_os_str().as_encoded_bytes()].concat(),
             newest_pids: Default::default(),
         }
     }
 
     /// Makes the process `root` the first member.
-    pub fn plant(&mut self, root: u32) {
+    pub fn add_root(&mut self, root: u32) {
         if let Some(stat) = Stat::read(&format!("/proc/{root}")).filter(|_| !self.sources.is_empty()) {
             // No member will inherit its counters.
             self.members.entry(root).or_insert(Process::new(root, &stat)).hold_io();
@@ -58,7 +58,7 @@ impl Tree {
             |process: &mut Process| process.stat().map(|stat| process.read(stat, &self.sources, missing));
         let mut samples: Vec<_> = members.into_iter().filter_map(read).collect();
         samples.sort_by_key(|sample| sample.pid);
-        self.bury(&samples.iter().map(|sample| sample.pid).collect());
+        self.remove_ended(&samples.iter().map(|sample| sample.pid).collect());
         for (process, sample) in self.members.values_mut().zip(&mut samples) {
             process.settle(&mut sample.counts);
         }
@@ -66,14 +66,14 @@ impl Tree {
     }
 
     /// Removes the members that have gone, and tells the nearest living ancestor of each.
-    fn bury(&mut self, living: &HashSet<u32>) {
+    fn remove_ended(&mut self, living: &HashSet<u32>) {
         let gone: BTreeMap<_, _> = self.members.extract_if(.., |pid, _| !living.contains(pid)).collect();
         for process in gone.values() {
             let ancestors = std::iter::successors(Some(process.parent), |pid| Some(gone.get(pid)?.parent));
             // Reused pids could make a loop.
-            let heir = ancestors.take(gone.len() + 1).last().and_then(|pid| self.members.get_mut(&pid));
-            if let Some(heir) = heir {
-                heir.inherit(process);
+            let reaper = ancestors.take(gone.len() + 1).last().and_then(|pid| self.members.get_mut(&pid));
+            if let Some(reaper) = reaper {
+                reaper.inherit(process);
             }
         }
     }
@@ -88,10 +88,10 @@ impl Tree {
         }
         self.newest_pids = [self.newest_pids[1].take(), newest];
 
-        let (known, mut newcomers) = (std::mem::take(&mut self.strangers), Vec::new());
+        let (known, mut newcomers) = (std::mem::take(&mut self.outsiders), Vec::new());
         for (pid, inode) in procfs::ids("/proc").filter(|(pid, _)| !self.members.contains_key(pid)) {
             if known.get(&pid) == Some(&inode) {
-                self.strangers.insert(pid, inode);
+                self.outsiders.insert(pid, inode);
             } else if let Some(stat) = Stat::read(&format!("/proc/{pid}")) {
                 newcomers.push((pid, inode, stat));
             }
@@ -100,16 +100,16 @@ impl Tree {
         newcomers.sort_by_key(|(pid, _, stat)| (stat.start_ns, *pid));
         for (pid, inode, stat) in newcomers {
             let parent = self.members.get(&stat.parent).filter(|parent| parent.stat().is_some());
-            if parent.is_some() || (self.adopters.contains(&stat.parent) && self.has_birthmark(pid)) {
+            if parent.is_some() || (self.adopters.contains(&stat.parent) && self.has_session_variable(pid)) {
                 self.members.insert(pid, Process::new(pid, &stat));
-            } else if stat.parent == 0 || self.strangers.contains_key(&stat.parent) {
-                self.strangers.insert(pid, inode);
+            } else if stat.parent == 0 || self.outsiders.contains_key(&stat.parent) {
+                self.outsiders.insert(pid, inode);
             }
         }
     }
 
-    fn has_birthmark(&self, pid: u32) -> bool {
+    fn has_session_variable(&self, pid: u32) -> bool {
         let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|variable| variable == self.birthmark)
+        environment.split(|&byte| byte == 0).any(|variable| variable == self.session_variable)
     }
 }

@@ -2,7 +2,9 @@
 
 use super::{network, procfs};
 
+/// Something that the host sampler can measure.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "`meaning` describes each")]
 pub enum Source {
     Cpu,
     RunQueue,
@@ -13,9 +15,11 @@ pub enum Source {
 }
 
 impl Source {
+    /// In the order in which they are listed.
     pub const ALL: [Self; 6] =
         [Self::Cpu, Self::RunQueue, Self::Memory, Self::Disk, Self::Network, Self::SystemCalls];
 
+    /// What messages and `--host-sys` call it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
@@ -27,6 +31,7 @@ impl Source {
         }
     }
 
+    /// What it measures.
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Cpu => "CPU time of each process and thread",
@@ -39,7 +44,7 @@ impl Source {
     }
 
     /// Whether these words of `--host-sys` ask for it.
-    pub fn is_among(self, words: &[String]) -> bool {
+    pub(crate) fn is_among(self, words: &[String]) -> bool {
         let asked_with = if self == Self::RunQueue { Self::Cpu } else { self };
         words.iter().any(|word| word == asked_with.name())
     }

@@ -1,0 +1,38 @@
+//! The variables that make a program record.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use mstx_store::Settings;
+
+use crate::{Framework, Warn, embedded, framework};
+
+/// The variable in which programs look for their tool.
+pub const TOOL_VARIABLE: &str = "MSTX_INJECTION_PATH";
+
+/// A variable to set, or with no value to unset.
+pub type Variable = (&'static str, Option<OsString>);
+
+/// Unpacks the collector, and returns the variables that make a program record with these settings.
+pub fn variables(
+    settings: &Settings,
+    framework: Option<Framework>,
+    warn: Warn,
+) -> anyhow::Result<Vec<Variable>> {
+    let gate = framework.map(Framework::open_gate).transpose()?;
+    let collector = gate.as_ref().map_or_else(embedded::collector, |gate| Ok(gate.collector.clone()))?;
+    if let Some(other) = std::env::var_os(TOOL_VARIABLE).filter(|path| !path.is_empty())
+        && !Path::new(&other).ends_with(embedded::COLLECTOR_NAME)
+        && !framework::is_gate(other.as_ref())
+    {
+        warn(format_args!(
+            "{TOOL_VARIABLE} was already set, to {}; a program has one tool, so mstx takes its place. To use \
+             that tool, run the program without mstx",
+            other.display()
+        ));
+    }
+    let mut variables = vec![(TOOL_VARIABLE, Some(collector.into()))];
+    variables.extend(gate.map(|gate| ("LD_PRELOAD", Some(gate.preload))));
+    variables.extend(settings.variables());
+    Ok(variables)
+}
