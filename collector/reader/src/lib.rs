@@ -26,5 +26,4 @@ pub use name_table::NameTable;
 pub use process::{Ending, Gap, GapCause, Process};
 pub use scratch::Scratch;
 pub use time::Timestamp;
-pub use walk::open_list::OpenList;
 pub use walk::{Name, Outcome, Placement, Progress, Range, Start, ThreadOutcome, Totals, Visitor, Walk};

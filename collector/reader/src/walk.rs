@@ -6,7 +6,6 @@
 //! threads of any other process are merged by time.
 
 mod cursor;
-pub(crate) mod open_list;
 mod outcome;
 mod pairing;
 mod survey;

@@ -7,7 +7,8 @@ use std::hash::BuildHasher;
 use std::rc::{Rc, Weak};
 
 use foldhash::quality::FixedState;
-use mstx_reader::{Job, OpenList, ThreadId, Timestamp};
+use mstx_pairing::OpenList;
+use mstx_reader::{Job, ThreadId, Timestamp};
 
 use super::Call;
 use crate::StepRule;

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use mstx_reader::{
-    Filter, Name, NameTable, OpenList, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
-};
+use mstx_pairing::OpenList;
+use mstx_reader::{Filter, Name, NameTable, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 use serde::Serialize;
 
 use super::{ProcessSteps, Step};

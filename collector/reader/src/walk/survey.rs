@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::open_list::OpenList;
+use mstx_pairing::OpenList;
+
 use super::pairing::{Pairing, Scope};
 use super::{Group, Name, Outcome, Placement, Range, Start, Visitor, Walk};
 use crate::{Filter, ThreadId, Timestamp, workers};

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use crate::walk::open_list::OpenList;
+use mstx_pairing::OpenList;
+
 use crate::walk::survey::Fates;
 use crate::walk::{Group, Outcome, Placement, Range, Start, ThreadOutcome, Visitor};
 use crate::{ThreadId, Timestamp};
@@ -81,7 +82,8 @@ impl<'a, V: Visitor> Book<'a, V> {
     }
 
     pub fn open_ranges(&self, lane: usize) -> usize {
-        self.lanes[lane].local.len() + self.lanes[lane].others.len()
+        self.lanes[lane].local.newest_first().size_hint().1.unwrap_or(0)
+            + self.lanes[lane].others.newest_first().size_hint().1.unwrap_or(0)
     }
 
     /// Whether a thread outside the group, or the order of those in it, could change how its ranges pair.

@@ -1,7 +1,10 @@
-//! The open ranges of one thread.
+//! The open ranges of one track.
+
+use alloc::vec::Vec;
 
 /// Entries in order of increasing id. Removing the newest or the oldest takes constant time, and any other a
 /// binary search: it leaves a hole, and holes are swept once they outnumber the entries.
+#[derive(Clone, Debug)]
 pub struct OpenList<T> {
     /// Neither the last one nor the one at `first` is a hole.
     entries: Vec<(u64, Option<T>)>,
@@ -15,27 +18,34 @@ impl<T> Default for OpenList<T> {
     }
 }
 
-#[allow(missing_docs, clippy::len_without_is_empty)]
 impl<T> OpenList<T> {
-    pub fn len(&self) -> usize {
+    pub(crate) fn reserve(&mut self, entries: usize) {
+        self.entries.reserve(entries);
+    }
+
+    pub(crate) fn len(&self) -> usize {
         self.entries.len() - self.holes
     }
 
+    /// Adds an entry, whose id is above all others.
     #[inline(always)]
     pub fn push(&mut self, id: u64, value: T) {
         self.entries.push((id, Some(value)));
     }
 
+    /// The highest id.
     #[inline(always)]
     pub fn newest_id(&self) -> Option<u64> {
         self.entries.last().map(|entry| entry.0)
     }
 
+    /// Its value.
     #[inline(always)]
     pub fn newest_mut(&mut self) -> Option<&mut T> {
         self.entries.last_mut()?.1.as_mut()
     }
 
+    /// Removes the newest entry.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<(u64, T)> {
         let (id, value) = self.entries.pop()?;
@@ -45,7 +55,8 @@ impl<T> OpenList<T> {
         Some((id, value?))
     }
 
-    pub fn newest_first(&self) -> impl Iterator<Item = (u64, &T)> {
+    /// Every entry.
+    pub fn newest_first(&self) -> impl DoubleEndedIterator<Item = (u64, &T)> {
         self.entries[self.first..].iter().rev().filter_map(|(id, value)| Some((*id, value.as_ref()?)))
     }
 
@@ -63,10 +74,12 @@ impl<T> OpenList<T> {
         live[at].1.is_some().then_some(self.first + at)
     }
 
+    /// Whether an entry has this id.
     pub fn contains(&self, id: u64) -> bool {
         self.position(id).is_some()
     }
 
+    /// Removes the entry with this id.
     #[inline(always)]
     pub fn remove(&mut self, id: u64) -> Option<T> {
         if self.newest_id()? == id { self.pop().map(|(_, value)| value) } else { self.remove_older(id) }
