@@ -132,7 +132,7 @@ def recorded(
     with scratch() as folder:
         result = figures(record(folder, command, options, launcher))
         expected = 0 if is_off else result["events"]
-        found = events_in(folder) if any(folder.rglob("*.mstx")) else 0
+        found = events_in(folder) if any(folder.rglob("*[0-9a-f].mstx")) else 0
         if found != expected:
             sys.exit(f"{command} made {expected} events, and the trace has {found}")
         return result | {"bytes": folder_bytes(folder) / result["calls"]}

@@ -57,7 +57,7 @@ def test_an_old_file_stays_until_the_new_is_whole(recording, tmp_path):
 
 
 def test_traces_are_never_replaced(recording, tmp_path):
-    [trace] = recording.path.rglob("*.mstx")
+    [trace] = harness.process_files(recording.path, "*.mstx")
     before = trace.read_bytes()
     (tmp_path / "link").symlink_to(trace)
     shutil.copy(trace, tmp_path / "renamed")

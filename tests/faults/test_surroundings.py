@@ -218,7 +218,7 @@ def test_a_link_in_place_of_the_control_file_is_refused(recorder, bystander, lin
 def test_a_link_planted_while_recording_is_not_followed(recorder, bystander, suffix):
     with harness.spawn(recorder.command(program("flood.c"), "steps", 1, "wait", "-", "steps", 5000)) as job:
         job.stdout.readline()
-        [trace] = recorder.folder.rglob("*.mstx")
+        [trace] = harness.process_files(recorder.folder, "*.mstx")
         trace.with_suffix(suffix).unlink(missing_ok=True)
         trace.with_suffix(suffix).symlink_to(bystander)
         job.communicate("\n", harness.TIMEOUT)

@@ -172,11 +172,11 @@ def test_samples_outlive_a_killed_launcher(tmp_path):
 
 def test_a_storage_limit_deletes_old_samples_and_sampling_goes_on(tmp_path):
     with puppet.start("collect", tmp_path, ALL, "--interval=1ms", "--storage-limit=1MB") as job:
-        wait_until(lambda: list(tmp_path.glob("*/*.1.usage")))
+        wait_until(lambda: list(tmp_path.glob("*/*.launcher.0.seg")))
         job.do("flood 60000")
         job.finish()
     usage = job.report("--view", "host")
-    assert job.size() <= 1.1e6 and not list(tmp_path.glob("*/*.0.usage"))
+    assert job.size() <= 1.1e6 and not list(tmp_path.glob("*/*.launcher.0.seg"))
     assert usage["processes"][0]["name"] == "puppet" and "older host samples" in notes(usage)
 
 
@@ -186,7 +186,7 @@ def test_a_data_limit_stops_the_samples_too(tmp_path):
         job.do("flood 60000")
         job.finish()
     usage = job.report("--view", "host")
-    assert job.size() <= 1.1e6 and list(tmp_path.glob("*/*.0.usage"))
+    assert job.size() <= 1.1e6 and list(tmp_path.glob("*/*.launcher.mstx"))
     assert usage["samples"] and usage["totals"]["dropped_events"] and "host" not in notes(usage)
 
 
@@ -200,15 +200,33 @@ def test_a_foreign_proc_is_named_and_the_program_runs(tmp_path):
     assert usage["processes"] == [] and "cpu was not collected: /proc" in notes(usage)
 
 
-def test_damage_costs_the_later_samples_and_is_named(tmp_path):
-    with start(tmp_path, ALL, "--interval=10ms") as job:
-        job.await_sample()
+def test_damage_costs_one_block_of_samples_and_is_named(tmp_path):
+    with start(tmp_path, ALL, "--interval=1ms") as job:
+        wait_until(lambda: list(tmp_path.glob("*/*.launcher.0.seg")))
         job.finish()
-    whole = job.usage()["samples"]
-    [path] = tmp_path.glob("*/*.usage")
+    whole = job.usage()
+    [path] = tmp_path.glob("*/*.launcher.0.seg")
     content = path.read_bytes()
     path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
-    assert job.usage()["samples"] == whole - 1 and f"{path.name}: damaged" in notes(job.usage())
+    usage = job.usage()
+    assert 0 < usage["samples"] < whole["samples"] and f"{path.name}: damaged" in notes(usage)
+    assert usage["totals"] == whole["totals"] and job.report()["notes"] == []
+
+
+def test_samples_come_with_one_trace_file_and_go_into_its_archive(busy, tmp_path):
+    trace = harness.process_files(busy.path, "*.mstx")[0]
+    assert "1 process " in harness.mstx("archive", trace, "--output", tmp_path / "archive").stderr
+    for path in (trace, tmp_path / "archive"):
+        usage = harness.Recording(path).report("--view", "host")
+        assert (usage["trees"], usage["totals"]["processes"]) == (busy.usage()["trees"], 1)
+
+
+def test_samples_with_no_events_are_still_an_empty_recording(tmp_path):
+    job = harness.collect(tmp_path, "true", options=[ALL])
+    assert "nothing was recorded: no process attached" in job.result.stderr
+    report = job.report()
+    assert not any(report["totals"].values()) and "no process attached" in notes(report)
+    assert job.report("--view", "host")["samples"] == 1
 
 
 def test_a_job_that_was_not_sampled_says_how_to(collect):

@@ -7,6 +7,7 @@ import re
 import resource
 import signal
 import stat
+import struct
 import subprocess
 import termios
 from pathlib import Path
@@ -219,3 +220,12 @@ def test_completions_complete():
     assert harness.run(["bash", "-c", script, harness.MSTX]).stdout == "--storage-limit\n"
     for shell in ("zsh", "fish"):
         assert "storage-limit" in harness.mstx("completions", shell).stdout
+
+
+@pytest.mark.parametrize(("ending", "words"), [("exit 3", (3, 0)), ("kill -KILL $$", (0, 9))])
+def test_the_launchers_last_record_is_the_end_of_its_program(ending, words, tmp_path):
+    result = harness.mstx("collect", "--output", tmp_path, "sh", "-c", f"echo $$; {ending}", status=None)
+    [trace] = tmp_path.glob("*/*.launcher.mstx")
+    block = trace.read_bytes()[4096:]
+    [length] = struct.unpack_from("<I", block, 8)
+    assert struct.unpack_from("<3I", block, 64 + 4 * (length - 3)) == (int(result.stdout), *words)

@@ -55,3 +55,15 @@ def test_host_samples_carry_files_and_archives_read_as_their_release_read_them(v
     found = readings.read(fixtures / "archive.tar.zst" if name == "archive" else tmp_path / name)
     expected = json.loads((fixtures / f"{name}.json").read_text())
     assert readings.without_additions(found, expected) == expected
+
+
+def test_damage_to_a_usage_file_costs_the_later_samples_and_is_named(tmp_path):
+    harness.run(["tar", "-C", tmp_path, "-xf", ROOT / "tests/fixtures/format-1-sessions/folders.tar.gz"])
+    recording = Recording(tmp_path / "host")
+    whole = recording.report("--view", "host")["samples"]
+    [path] = recording.path.glob("*.usage")
+    content = path.read_bytes()
+    path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    usage = recording.report("--view", "host")
+    assert usage["samples"] == whole - 1
+    assert any(f"{path.name}: damaged" in note["text"] for note in usage["notes"])

@@ -147,6 +147,11 @@ def mstx(*args, **run_options):
     return run([MSTX, *args], **run_options)
 
 
+def process_files(folder, pattern="*"):
+    """The files under `folder` that match, less the launchers' own."""
+    return [path for path in folder.rglob(pattern) if path.is_file() and ".launcher." not in path.name]
+
+
 @dataclass
 class Recording:
     """A folder of traces, read through `mstx`. `result` is the run that made it."""

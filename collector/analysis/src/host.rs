@@ -1,6 +1,5 @@
 //! What a job took from its hosts: CPU, memory, I/O and network, from the launcher's samples.
 
-pub mod file;
 mod owners;
 mod tracks;
 
@@ -8,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use mstx_reader::{Filter, Job, Timestamp};
 
-use self::file::{Counts, ProcessSample, Sample, UsageFile};
+use mstx_reader::Problem;
+use mstx_reader::launcher::{Counts, Launcher, ProcessSample, Sample};
+
 use self::owners::{Owners, ProcessKey};
 use self::tracks::{Span, Tracks};
 use crate::{CounterTrack, Note};
@@ -40,6 +41,9 @@ pub struct Usage {
 pub struct HostUsage {
     /// How many were selected. One that reaches into the selected time counts whole.
     pub samples: u64,
+    /// Whether any launcher was asked to sample.
+    #[serde(skip)]
+    pub was_sampled: bool,
     /// For each launcher, the sum over its selected processes.
     pub trees: Vec<Usage>,
     /// The busiest first.
@@ -64,22 +68,11 @@ pub fn counter_tracks(job: &Job, filter: &Filter) -> Vec<CounterTrack> {
 impl HostUsage {
     /// Streams the samples, in memory that grows with the number of processes and threads only.
     pub fn read(job: &Job, filter: &Filter) -> Self {
-        let mut sums = Sums::default();
-        let mut launchers = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for path in &job.usage_files {
-            match UsageFile::open(path) {
-                // Of two copies of a file, such as a session and its backup, the longer is read.
-                Ok(file) => {
-                    let files = launchers.entry((file.header.host.clone(), file.header.nonce)).or_default();
-                    if files.get(&file.header.number).is_none_or(|kept: &UsageFile| kept.bytes < file.bytes) {
-                        files.insert(file.header.number, file);
-                    }
-                }
-                Err(error) => sums.damaged(job, path, &error),
-            }
-        }
-        for (tree, files) in launchers.into_values().enumerate() {
-            sums.add_launcher(job, filter, tree, &files.into_values().collect::<Vec<_>>());
+        let recorded_threads = job.threads.iter().map(|thread| (thread.process, thread.tid)).collect();
+        let mut sums = Sums { recorded_threads, ..Sums::default() };
+        sums.damaged(job, &job.launcher_problems);
+        for (tree, launcher) in job.launchers.iter().enumerate() {
+            sums.add_launcher(job, filter, tree, launcher);
         }
         sums.finish()
     }
@@ -93,6 +86,8 @@ struct Sums {
     interfaces: BTreeMap<(usize, String), Usage>,
     missing: BTreeSet<(String, String)>,
     tracks: Tracks,
+    /// Each job process's index with the tid of each of its threads.
+    recorded_threads: HashSet<(usize, u32)>,
 }
 
 /// One launcher's samples, and what to make of them.
@@ -102,53 +97,44 @@ struct Tree<'a> {
     index: usize,
     host: &'a str,
     owners: Owners,
-    /// Each job process's index with the tid of each of its threads.
-    recorded_threads: HashSet<(usize, u32)>,
     total: Usage,
 }
 
 impl Sums {
-    fn damaged(&mut self, job: &Job, path: &std::path::Path, error: &std::io::Error) {
-        // A storage limit may delete a file at any moment.
-        if error.kind() != std::io::ErrorKind::NotFound {
-            self.usage.notes.push(Note::warning(
-                "host_samples_lost",
-                format!("{}: {error}", job.shown_path(path).display()),
-            ));
+    fn damaged(&mut self, job: &Job, problems: &[Problem]) {
+        for Problem { path, message } in problems {
+            let text = format!("{}: {message}", job.shown_path(path).display());
+            self.usage.notes.push(Note::warning("host_samples_lost", text));
+            self.usage.was_sampled = true;
         }
     }
 
-    fn add_launcher(&mut self, job: &Job, filter: &Filter, index: usize, files: &[UsageFile]) {
-        let Some(header) = files.first().map(|file| &file.header) else { return };
+    fn add_launcher(&mut self, job: &Job, filter: &Filter, index: usize, launcher: &Launcher) {
         let mut tree = Tree {
             job,
             filter,
             index,
-            host: &header.host,
-            owners: Owners::find(job, files),
-            recorded_threads: job.threads.iter().map(|thread| (thread.process, thread.tid)).collect(),
-            total: Usage { host: header.host.clone(), name: header.program.clone(), ..Usage::default() },
+            host: &launcher.host,
+            owners: Owners::find(job, launcher),
+            total: Usage { host: launcher.host.clone(), name: launcher.program.clone(), ..Usage::default() },
         };
         let (first, last) = filter.span(job);
-        if files.last().is_some_and(|last| last.header.number >= files.len() as u64) {
+        if launcher.has_deleted_samples {
             let text = format!("older host samples of {} are deleted; the totals are of the rest", tree.host);
             self.usage.notes.push(Note::info("host_samples_deleted", text));
+            self.usage.was_sampled = true;
         }
-        for file in files {
-            self.missing.extend(file.header.missing.iter().cloned());
-            let result = file.read(|sample| {
-                let stamp = |time| Timestamp(u64::wrapping_add_signed(time, tree.owners.wall_offset));
-                let (from, to) = (stamp(sample.time.saturating_sub(sample.span_ns)), stamp(sample.time));
-                self.missing.extend(sample.missing.iter().cloned());
-                if to > first && from <= last {
-                    let span = Span { from: from.max(first), to: to.min(last), sampled_ns: sample.span_ns };
-                    self.add_sample(&mut tree, sample, span);
-                }
-            });
-            if let Err(error) = result {
-                self.damaged(job, &file.path, &error);
+        let problems = launcher.read_samples(|sample| {
+            let stamp = |time| Timestamp(u64::wrapping_add_signed(time, tree.owners.wall_offset));
+            let (from, to) = (stamp(sample.time.saturating_sub(sample.span_ns)), stamp(sample.time));
+            self.usage.was_sampled = true;
+            self.missing.extend(sample.missing.iter().cloned());
+            if sample.span_ns > 0 && to > first && from <= last {
+                let span = Span { from: from.max(first), to: to.min(last), sampled_ns: sample.span_ns };
+                self.add_sample(&mut tree, sample, span);
             }
-        }
+        });
+        self.damaged(job, &problems);
         let interfaces = self.interfaces.range_mut((index, String::new())..);
         interfaces.for_each(|(_, interface)| interface.sampled_ns = tree.total.sampled_ns);
         if tree.total.sampled_ns > 0 {
@@ -161,7 +147,7 @@ impl Sums {
         let mut total = Counts::default();
         for process in &sample.processes {
             if self.add_process(tree, process, span) {
-                total.absorb(&process.counts);
+                absorb(&mut total, &process.counts);
             }
         }
         tree.total.add(&total, span);
@@ -198,7 +184,7 @@ impl Sums {
             row.name.clone_from(&thread.name);
             add(&mut row.cpu_ns, Some(thread.cpu_ns));
             add(&mut row.wait_ns, thread.wait_ns);
-            if let Some(owner) = owner.filter(|&owner| tree.recorded_threads.contains(&(owner, thread.tid))) {
+            if let Some(owner) = owner.filter(|&owner| self.recorded_threads.contains(&(owner, thread.tid))) {
                 self.tracks.add_thread(owner, thread, span);
             }
         }
@@ -238,6 +224,18 @@ impl Usage {
         add(&mut self.storage_read_bytes, counts.storage_read_bytes);
         add(&mut self.storage_written_bytes, counts.storage_written_bytes);
     }
+}
+
+/// Adds another process's counts of the same sample.
+fn absorb(sum: &mut Counts, other: &Counts) {
+    add(&mut sum.cpu_ns, other.cpu_ns);
+    add(&mut sum.children_cpu_ns, other.children_cpu_ns);
+    add(&mut sum.wait_ns, other.wait_ns);
+    add(&mut sum.resident_bytes, other.resident_bytes);
+    add(&mut sum.read_bytes, other.read_bytes);
+    add(&mut sum.written_bytes, other.written_bytes);
+    add(&mut sum.storage_read_bytes, other.storage_read_bytes);
+    add(&mut sum.storage_written_bytes, other.storage_written_bytes);
 }
 
 fn add(sum: &mut Option<u64>, more: Option<u64>) {

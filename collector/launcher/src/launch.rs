@@ -8,13 +8,14 @@ use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
-use mstx_store::{Drainer, LogLevel, Session, Settings};
+use mstx_format::Termination;
+use mstx_store::{Drainer, LogLevel, Session, Settings, host};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::group_probe::GroupProbe;
 use crate::signals::Signals;
-use crate::{NewSession, NotStarted, Warn, inheritance, log, sampler};
+use crate::{NewSession, NotStarted, Warn, inheritance, log, sampler, trace};
 
 /// What only a launcher can do for a recording.
 pub struct Options {
@@ -36,8 +37,18 @@ pub struct Finished {
     pub session: Session,
     /// What it recorded with.
     pub settings: Settings,
-    /// As a shell reports it.
-    pub status: u8,
+    /// How it ended.
+    pub termination: Termination,
+}
+
+impl Finished {
+    /// The program's status, as a shell reports it.
+    pub fn status(&self) -> u8 {
+        match self.termination {
+            Termination::Status(status) => status,
+            Termination::Signal(signal) => 128 + signal,
+        }
+    }
 }
 
 /// Becomes the program, with no session. Returns only if it cannot.
@@ -59,12 +70,18 @@ pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::
     log(&settings, LogLevel::Info, format_args!("recording into {:?}", session.folder()));
     session.control().start_schedule(&settings);
     let (drainer, stop) = (Drainer::new(session), AtomicBool::new(false));
-    let sampler = plan.map(|plan| plan.prepare(session, &settings, command.get_program()));
+    // The program runs and records even if the launcher cannot.
+    let complain =
+        |error| log(&settings, LogLevel::Warning, format_args!("cannot write the launcher's trace: {error}"));
+    let file = trace::create(session, command.get_program()).map_err(complain).ok();
+    let mut writer = file.as_ref().and_then(|file| trace::Writer::new(session, file).map_err(complain).ok());
+    let sampler = plan.map(|plan| plan.prepare(session, &settings));
 
-    let status = std::thread::scope(|scope| {
+    let (pid, time, status) = std::thread::scope(|scope| {
         let spawned = inheritance::pass_on(&mut command).spawn();
         let mut program = spawned.map_err(|error| NotStarted::new(&command, error))?;
-        let sampling = sampler.map(|sampler| sampler.start(scope, program.id()));
+        let sampling =
+            sampler.zip(writer.as_mut()).map(|(sampler, writer)| sampler.start(scope, program.id(), writer));
         log(
             &settings,
             LogLevel::Info,
@@ -83,17 +100,26 @@ pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::
             .spawn_scoped(scope, || drainer.run(&stop, report));
 
         let ended = relay_signals(&program, &signals, options.resumes_on_signal.then_some(session), settings);
+        let time = host::now();
         drop(sampling);
         let status = ended.and_then(|()| program.wait());
         stop.store(true, Ordering::Release);
         session.control().ring();
-        Ok::<_, NotStarted>(status)
+        Ok::<_, NotStarted>((program.id(), time, status))
     })?;
+    let termination = status.map(|status| {
+        log(&settings, LogLevel::Info, format_args!("the program ended with {status}"));
+        let termination = match status.signal() {
+            Some(signal) => Termination::Signal(signal as u8),
+            None => Termination::Status(status.code().unwrap_or(0) as u8),
+        };
+        if let Some(writer) = writer {
+            writer.program_end(time, pid, termination);
+        }
+        termination
+    });
     let (session, settings) = new.keep();
-    let status = status.context("cannot wait for the program")?;
-    log(&settings, LogLevel::Info, format_args!("the program ended with {status}"));
-    let status = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8;
-    Ok(Finished { session, settings, status })
+    Ok(Finished { session, settings, termination: termination.context("cannot wait for the program")? })
 }
 
 /// Passes signals on until the program ends, and leaves it unreaped. `SIGUSR1` resumes a `waiting` session instead.

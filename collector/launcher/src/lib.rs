@@ -14,6 +14,7 @@ mod new_session;
 mod not_started;
 mod sampler;
 mod signals;
+mod trace;
 
 use std::fmt::Arguments;
 

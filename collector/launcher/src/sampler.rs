@@ -5,21 +5,20 @@ mod process;
 mod procfs;
 mod source;
 mod tree;
-mod writer;
 
-use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::Scope;
 use std::time::Duration;
 
-use mstx_analysis::host::file::{Header, Missing, Sample};
+use mstx_reader::launcher::{Missing, Sample};
 use mstx_store::{Gate, LogLevel, Session, Settings, host};
 
 pub use source::Source;
 
 use self::network::Network;
 use self::tree::Tree;
-use self::writer::Writer;
+use crate::trace::Writer;
 use crate::{Options, Warn, log};
 
 const MIN_INTERVAL_NS: u64 = 1_000_000;
@@ -79,15 +78,7 @@ impl Plan {
     }
 
     /// Call it just before the program starts, so that its first moments count.
-    pub fn prepare<'a>(self, session: &'a Session, settings: &'a Settings, program: &OsStr) -> Sampler<'a> {
-        let header = Header {
-            nonce: host::nonce(),
-            number: 0,
-            wall_offset: session.control().wall_offset(),
-            host: String::from_utf8_lossy(mstx_format::unpadded(&host::name())).into_owned(),
-            program: program.display().to_string(),
-            missing: self.missing,
-        };
+    pub fn prepare<'a>(self, session: &'a Session, settings: &'a Settings) -> Sampler<'a> {
         let now = host::now().0;
         let mut sampler = Sampler {
             session,
@@ -96,7 +87,8 @@ impl Plan {
             warn: self.warn,
             network: self.sources.contains(&Source::Network).then(Network::default),
             tree: Tree::new(self.sources, session.folder()),
-            writer: Writer::new(session, header),
+            missing: self.missing,
+            failure: None,
             window_start: (session.control().gate() == Gate::Recording).then_some(now),
             previous: now,
         };
@@ -112,7 +104,10 @@ pub struct Sampler<'a> {
     warn: Warn,
     tree: Tree,
     network: Option<Network>,
-    writer: Writer<'a>,
+    /// The sources that this host lacks. Each sample names them, since any may be the only one left.
+    missing: Missing,
+    /// Why samples were lost since the last one that was written.
+    failure: Option<String>,
     /// Since when the session has been recording, if it is.
     window_start: Option<u64>,
     /// When the counters were last read.
@@ -121,7 +116,12 @@ pub struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     /// Samples the process `root` and all that it starts.
-    pub fn start<'scope>(mut self, scope: &'scope Scope<'scope, '_>, root: u32) -> Running<'scope>
+    pub fn start<'scope>(
+        mut self,
+        scope: &'scope Scope<'scope, '_>,
+        root: u32,
+        writer: &'scope mut Writer<'_>,
+    ) -> Running<'scope>
     where
         'a: 'scope,
     {
@@ -129,14 +129,17 @@ impl<'a> Sampler<'a> {
         let warn = self.warn;
         let (stop, stopped) = channel();
         let thread = std::thread::Builder::new().name("sampler".into());
-        let thread = thread.spawn_scoped(scope, move || self.run(&stopped));
+        let thread = thread.spawn_scoped(scope, move || self.run(&stopped, writer));
         let thread = thread.inspect_err(|error| warn(format_args!("cannot sample the host: {error}")));
         Running { stop, thread: thread.ok() }
     }
 
-    fn run(mut self, stopped: &Receiver<()>) {
-        // The header alone, so that missing sources are known even if the session never records.
-        self.write(None);
+    fn run(mut self, stopped: &Receiver<()>, writer: &mut Writer<'_>) {
+        // So that missing sources are known even if the session never records.
+        self.write(
+            writer,
+            Sample { time: self.previous, missing: self.missing.clone(), ..Sample::default() },
+        );
         let (mut due, mut is_last) = (self.previous.saturating_add(self.interval(0)), false);
         while !is_last {
             let wait = self.window_start.map_or(u64::MAX, |_| due.saturating_sub(host::now().0));
@@ -154,7 +157,7 @@ impl<'a> Sampler<'a> {
                 Some(_) if now < due && is_recording && !is_last => continue,
                 Some(start) => {
                     let sample = self.read();
-                    self.write(Some(sample));
+                    self.write(writer, sample);
                     self.window_start = is_recording.then_some(start);
                 }
             }
@@ -170,7 +173,7 @@ impl<'a> Sampler<'a> {
 
     /// What was used since the last reading.
     fn read(&mut self) -> Sample {
-        let (time, mut missing) = (host::now().0, Missing::new());
+        let (time, mut missing) = (host::now().0, self.missing.clone());
         let processes = self.tree.read(&mut missing);
         let interfaces = self.network.as_mut().map(|network| network.read(&mut missing)).unwrap_or_default();
         let span_ns = time - std::mem::replace(&mut self.previous, time);
@@ -179,9 +182,18 @@ impl<'a> Sampler<'a> {
         Sample { time, span_ns, processes, interfaces, missing }
     }
 
-    fn write(&mut self, sample: Option<Sample>) {
-        if let Some(error) = self.writer.write(sample) {
-            log(self.settings, LogLevel::Warning, format_args!("cannot write host samples: {error}"));
+    /// Logs the first error of a run of them. The next sample that can be written tells readers.
+    fn write(&mut self, writer: &mut Writer<'_>, mut sample: Sample) {
+        sample.missing.extend(self.failure.clone().map(|cause| ("part of the host's usage".into(), cause)));
+        match writer.host_sample(&sample) {
+            Ok(()) => self.failure = None,
+            // Reports state the limit.
+            Err(error) if error.kind() == ErrorKind::QuotaExceeded && self.session.control().is_full() => {}
+            Err(error) => {
+                if self.failure.replace(error.to_string()).is_none() {
+                    log(self.settings, LogLevel::Warning, format_args!("cannot write host samples: {error}"));
+                }
+            }
         }
     }
 }

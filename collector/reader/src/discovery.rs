@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use mstx_store::Problem;
-use mstx_store::names::SessionFile;
+use mstx_store::names::{self, SessionFile};
+use mstx_store::{FolderSnapshot, Problem};
+
+use crate::archive;
 
 /// Why nothing can be read.
 #[derive(Debug, thiserror::Error)]
@@ -65,14 +67,42 @@ pub(crate) fn select(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Result<S
     Ok(selection)
 }
 
-/// The files of host samples in a session's folder. An empty one is about to get its header.
-pub(crate) fn usage_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+/// Indexes a selected folder. Whichever traces are named, its launchers' come with them.
+pub(crate) fn snapshot(
+    folder: &Path,
+    traces: Option<&BTreeSet<String>>,
+) -> Result<FolderSnapshot, OpenError> {
+    let index = |only: Option<&str>| {
+        mstx_store::snapshot(folder, only)
+            .map_err(|error| OpenError::Unreadable { path: folder.to_owned(), error })
+    };
+    let mut all = if traces.is_none() { index(None)? } else { FolderSnapshot::default() };
+    if let Some(traces) = traces {
+        let launchers = files(folder, |file| matches!(file, SessionFile::Trace { .. }));
+        let launchers = launchers.filter(|name| names::is_launchers(name.as_ref())).collect();
+        for name in traces.union(&launchers) {
+            let mut found = index(Some(name))?;
+            if traces.contains(name) && found.processes.is_empty() && !found.problems.is_empty() {
+                return Err(OpenError::BadFile(found.problems.swap_remove(0)));
+            }
+            all.processes.append(&mut found.processes);
+            all.problems.append(&mut found.problems);
+        }
+    }
+    archive::restore_running(folder, &mut all.processes);
+    Ok(all)
+}
+
+/// Format 1's files of host samples in a session's folder. An empty one is about to get its header.
+pub(crate) fn usage_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let paths = files(folder, |file| file == SessionFile::Usage).map(|name| folder.join(name));
+    paths.filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0))
+}
+
+fn files(folder: &Path, is_wanted: fn(SessionFile<'_>) -> bool) -> impl Iterator<Item = String> + use<> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let named = entries
-        .filter(|entry| entry.file_name().to_str().and_then(SessionFile::parse) == Some(SessionFile::Usage));
-    named
-        .map(|entry| entry.path())
-        .filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0))
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    names.filter(move |name| SessionFile::parse(name).is_some_and(is_wanted))
 }
 
 fn search(

@@ -8,6 +8,7 @@ use mstx_store::{Block, Problem, ProcessSnapshot, SessionCounts};
 
 use crate::archive::{self, Unpacked};
 use crate::discovery::{self, OpenError};
+use crate::launcher::{self, Launcher};
 use crate::{GapCause, Process, Timestamp};
 
 /// An index into [`Job::threads`].
@@ -78,8 +79,10 @@ pub struct Job {
     pub filtered_domains: u64,
     /// Files that could not be read, or not whole.
     pub problems: Vec<Problem>,
-    /// The files of host samples in those folders.
-    pub usage_files: Vec<PathBuf>,
+    /// By host.
+    pub launchers: Vec<Launcher>,
+    /// Launchers' files that could not be read whole, which costs no event.
+    pub launcher_problems: Vec<Problem>,
     /// The archives whose unpacked files all of this refers to.
     archives: Vec<Unpacked>,
 }
@@ -118,18 +121,20 @@ impl Job {
     }
 
     fn index(&mut self, paths: &[PathBuf]) -> Result<(), OpenError> {
-        let mut snapshots = Vec::new();
+        let (mut snapshots, mut usage_files) = (Vec::new(), Vec::new());
         for (folder, traces) in discovery::select(paths, &mut self.problems)? {
-            match traces {
-                None => self.add_folder(&folder, None, &mut snapshots)?,
-                Some(traces) => {
-                    traces.iter().try_for_each(|name| self.add_folder(&folder, Some(name), &mut snapshots))?
-                }
+            let mut found = discovery::snapshot(&folder, traces.as_ref())?;
+            found.hosts.iter().for_each(|(counts, wall_offset)| self.add_host(counts, *wall_offset));
+            for problem in found.problems {
+                let is_launchers = mstx_store::names::is_launchers(&problem.path);
+                if is_launchers { &mut self.launcher_problems } else { &mut self.problems }.push(problem);
             }
-            self.usage_files.extend(discovery::usage_files(&folder));
+            snapshots.append(&mut found.processes);
+            usage_files.extend(discovery::usage_files(&folder));
             self.sessions.push(folder);
         }
-        if snapshots.is_empty() && !self.problems.is_empty() {
+        let is_launcher = |snapshot: &ProcessSnapshot| snapshot.header.identity.is_launcher != 0;
+        if snapshots.iter().all(is_launcher) && !self.problems.is_empty() {
             return Err(OpenError::BadFile(self.problems.swap_remove(0)));
         }
         // Of two copies of a process, such as a session and its backup, the longer is read.
@@ -141,29 +146,18 @@ impl Job {
         let mut nonces = HashSet::new();
         for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.header.identity.nonce))
         {
-            self.add_process(snapshot);
+            if is_launcher(&snapshot) {
+                self.launchers.push(Launcher::new(snapshot));
+            } else {
+                self.add_process(snapshot);
+            }
         }
+        self.launchers.extend(launcher::launchers_in(usage_files, &mut self.launcher_problems));
+        self.launchers.sort_by_cached_key(|launcher| (launcher.host.clone(), launcher.nonce));
+        self.launchers.iter().for_each(|launcher| launcher.add_termination(&mut self.processes));
         if self.start == Timestamp(u64::MAX) {
             self.start = Timestamp(0);
         }
-        Ok(())
-    }
-
-    fn add_folder(
-        &mut self,
-        folder: &Path,
-        only: Option<&str>,
-        snapshots: &mut Vec<ProcessSnapshot>,
-    ) -> Result<(), OpenError> {
-        let mut found = mstx_store::snapshot(folder, only)
-            .map_err(|error| OpenError::Unreadable { path: folder.to_owned(), error })?;
-        if only.is_some() && found.processes.is_empty() && !found.problems.is_empty() {
-            return Err(OpenError::BadFile(found.problems.swap_remove(0)));
-        }
-        archive::restore_running(folder, &mut found.processes);
-        found.hosts.iter().for_each(|(counts, wall_offset)| self.add_host(counts, *wall_offset));
-        self.problems.append(&mut found.problems);
-        snapshots.append(&mut found.processes);
         Ok(())
     }
 

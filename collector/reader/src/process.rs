@@ -6,6 +6,7 @@ use mstx_format::{Counter, Misuse, Nanos, unpadded};
 use mstx_store::{ProcessSnapshot, names};
 
 use crate::Timestamp;
+use crate::launcher::ObservedEnd;
 
 /// What became of a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +68,8 @@ pub struct Process {
     pub has_unseen_past: bool,
     /// What became of it.
     pub ending: Ending,
+    /// Its exit status or signal, if a launcher started it and outlived it.
+    pub termination: Option<ObservedEnd>,
     /// Calls that should be in the trace and are not, including `deleted_events`.
     pub dropped_events: u64,
     /// Events that a storage limit deleted.
@@ -108,6 +111,7 @@ impl Process {
             start: stamp(identity.start),
             has_unseen_past: identity.has_unseen_past != 0,
             ending,
+            termination: None,
             dropped_events: snapshot.counter(Counter::Dropped).saturating_add(snapshot.eviction.events),
             deleted_events: snapshot.eviction.events,
             misuse: Misuse::ALL.into_iter().filter_map(occurred).collect(),
@@ -128,7 +132,11 @@ impl Process {
             _ => None,
         };
         let of_gaps = gaps.iter_mut().flat_map(|gap| [Some(&mut gap.from), gap.to.as_mut()]);
-        for time in [Some(&mut self.start), end].into_iter().chain(of_gaps).flatten() {
+        for time in [Some(&mut self.start), end, self.termination.as_mut().map(|end| &mut end.time)]
+            .into_iter()
+            .chain(of_gaps)
+            .flatten()
+        {
             time.0 = time.0.saturating_add_signed(nanoseconds);
         }
         self.wall_offset = self.wall_offset.saturating_add(nanoseconds);

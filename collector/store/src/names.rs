@@ -11,6 +11,9 @@ use rustix::fs::RawDir;
 /// Held by whoever deletes old data, and shared by readers while they find it.
 pub const LOCK: &str = "session.lock";
 
+/// Ends a launcher's key, so that its files are known without opening them.
+const LAUNCHER: &str = ".launcher";
+
 /// A file of a session, told by its name. `process` is the key that all of one process's files start with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the fields are the parts of the name")]
@@ -23,7 +26,7 @@ pub enum SessionFile<'a> {
     Segment { process: &'a str, number: u64 },
     /// `<process>.carry`: what must outlive deleted segments.
     Carry { process: &'a str },
-    /// `<anything>.usage`: host samples, which a storage limit deletes by age alone.
+    /// `<anything>.usage`: format 1's host samples, which a storage limit deletes by age alone.
     Usage,
 }
 
@@ -57,7 +60,13 @@ pub fn host_key() -> String {
 
 /// Names a process. Pids repeat across containers and `exec`; the nonce does not.
 pub fn process_key(identity: &Identity) -> String {
-    format!("{}-{}-{:016x}", safe_host(&identity.host), identity.pid, identity.nonce)
+    let role = if identity.is_launcher == 0 { "" } else { LAUNCHER };
+    format!("{}-{}-{:016x}{role}", safe_host(&identity.host), identity.pid, identity.nonce)
+}
+
+/// Whether a file is a launcher's, by its name.
+pub fn is_launchers(path: &Path) -> bool {
+    path.file_name().and_then(|name| name.to_str()).is_some_and(|name| name.contains(LAUNCHER))
 }
 
 pub(crate) fn segment_path(trace: &Path, number: u64) -> PathBuf {

@@ -56,8 +56,9 @@ impl Session {
     /// Whether any process has recorded anything.
     pub fn has_traces(&self) -> bool {
         let mut has_traces = self.control.counts().deleted_until.get().unwrap_or(0) != 0;
-        let _ =
-            names::list(&self.folder, |_, _, file| has_traces |= matches!(file, SessionFile::Trace { .. }));
+        let _ = names::list(&self.folder, |_, name, file| {
+            has_traces |= matches!(file, SessionFile::Trace { .. }) && !names::is_launchers(name.as_ref());
+        });
         has_traces
     }
 

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use mstx_reader::Job;
-
-use super::file::UsageFile;
+use mstx_reader::launcher::Launcher;
 
 /// A sampled process's pid and time of birth.
 pub(super) type ProcessKey = (u32, u64);
@@ -18,21 +17,18 @@ pub(super) struct Owners {
 
 impl Owners {
     /// A recorded process is the sampled one with its pid that was born last before its first call.
-    pub fn find(job: &Job, files: &[UsageFile]) -> Self {
-        let mut wall_offset = files.first().map_or(0, |file| file.header.wall_offset);
+    pub fn find(job: &Job, launcher: &Launcher) -> Self {
+        let mut wall_offset = launcher.wall_offset;
         let mut births = HashMap::<u32, Vec<(usize, Option<u64>)>>::new();
         for (index, process) in job.processes.iter().enumerate() {
-            let is_beside = |file: &UsageFile| {
-                file.header.host == process.host && file.header.wall_offset == process.recorded_wall_offset
-            };
-            if files.first().is_some_and(is_beside) {
+            if launcher.is_beside(process) {
                 wall_offset = process.wall_offset;
                 births.entry(process.pid).or_default().push((index, None));
             }
         }
-        for file in files.iter().filter(|_| !job.processes.is_empty()) {
+        if !births.is_empty() {
             // Damage is reported by the second reading.
-            let _ = file.read(|sample| {
+            launcher.read_samples(|sample| {
                 for sampled in &sample.processes {
                     for (index, born) in births.get_mut(&sampled.pid).into_iter().flatten() {
                         let process = &job.processes[*index];

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use mstx_reader::Timestamp;
+use mstx_reader::launcher::{Counts, InterfaceSample, ProcessSample, ThreadSample};
 
-use super::file::{Counts, InterfaceSample, ProcessSample, ThreadSample};
 use super::owners::ProcessKey;
 use crate::memory::series::Series;
 use crate::{CounterTrack, Unit};

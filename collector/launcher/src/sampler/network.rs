@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use mstx_analysis::host::file::{InterfaceSample, Missing};
+use mstx_reader::launcher::{InterfaceSample, Missing};
 
 use super::{Source, procfs};
 

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 
-use mstx_analysis::host::file::{Counts, Missing, ProcessSample, ThreadSample};
+use mstx_reader::launcher::{Counts, Missing, ProcessSample, ThreadSample};
 use mstx_store::host;
 
 use super::Source;

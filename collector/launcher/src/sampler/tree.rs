@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use mstx_analysis::host::file::{Missing, ProcessSample};
+use mstx_reader::launcher::{Missing, ProcessSample};
 
 use super::Source;
 use super::process::Process;

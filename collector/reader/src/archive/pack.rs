@@ -3,7 +3,7 @@
 //! The files of a running job change while they are copied. So each process is written from the snapshot that
 //! a report would read: its header with no slots, and all its blocks in new segments.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::mem::offset_of;
@@ -74,7 +74,7 @@ impl Packer {
                 name.push(format!("-{index}"));
             }
             tar.folder = name.into();
-            tar.add_session(folder, traces.iter().flatten().next().map(String::as_str))?;
+            tar.add_session(folder, traces.as_ref())?;
         }
         tar.builder.into_inner()?.finish()?;
         Ok(tar.packed)
@@ -89,10 +89,9 @@ struct Tar<W: Write> {
 }
 
 impl<W: Write> Tar<W> {
-    fn add_session(&mut self, folder: &Path, only: Option<&str>) -> io::Result<()> {
+    fn add_session(&mut self, folder: &Path, traces: Option<&BTreeSet<String>>) -> io::Result<()> {
         let unreadable = |error| io::Error::other(OpenError::Unreadable { path: folder.into(), error });
-        let mut snapshot = mstx_store::snapshot(folder, only).map_err(unreadable)?;
-        running::restore(folder, &mut snapshot.processes);
+        let mut snapshot = discovery::snapshot(folder, traces).map_err(io::Error::other)?;
         // A trace that cannot be indexed is copied as it is, so that the archive shows the same damage.
         let good: HashSet<_> = snapshot.processes.iter().map(|process| &process.path).collect();
         let bad: HashSet<_> = snapshot.problems.iter().map(|problem| &problem.path).collect();
@@ -163,8 +162,10 @@ impl<W: Write> Tar<W> {
             let message = format!("a block cannot be read ({error}); the archive counts such blocks as lost");
             self.packed.problems.push(Problem { path: path.into(), message });
         }
-        self.packed.processes += 1;
-        self.packed.running_processes += u64::from(process.is_running);
+        if process.header.identity.is_launcher == 0 {
+            self.packed.processes += 1;
+            self.packed.running_processes += u64::from(process.is_running);
+        }
         Ok(())
     }
 

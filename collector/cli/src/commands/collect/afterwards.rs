@@ -41,7 +41,7 @@ pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
         (has_traces && args.msprof.files.is_some()).then(|| write_msprof_files(&folder, args)),
         (has_traces && args.open).then(|| show_page(&folder)),
     ];
-    let mut status = finished.status;
+    let mut status = finished.status();
     for error in results.into_iter().flatten().filter_map(Result::err) {
         say(format_args!("{error:#}"));
         status = if status == 0 { 2 } else { status };

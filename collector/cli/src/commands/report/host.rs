@@ -17,7 +17,7 @@ pub(super) fn print(request: &Request) -> anyhow::Result<()> {
     let reading = &request.reading;
     let mut usage = HostUsage::read(&reading.job, &reading.filter);
     let mut notes = std::mem::take(&mut usage.notes);
-    if reading.job.usage_files.is_empty() {
+    if !usage.was_sampled {
         let text = "the host was not sampled; record with `mstx collect --host-sys=cpu,mem,disk,network`";
         notes.push(Note::warning("no_host_samples", text));
     } else if usage.samples == 0 {
