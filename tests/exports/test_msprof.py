@@ -7,7 +7,8 @@ from collections import Counter
 
 import pytest
 
-from exported import MIXED, export, read_chrome, read_csv, read_json, replay
+from exported import MIXED, export, read_chrome, read_csv, read_json
+from puppet import replay
 
 pytestmark = pytest.mark.native
 
@@ -125,7 +126,7 @@ def test_timeline(rank_1):
 
 
 def test_processes_of_one_rank_get_their_own_ids(tmp_path):
-    recording = replay(tmp_path, [("mark", 0, "load_start")], [("mark", 0, "other")], env={"RANK": 3})
+    recording = replay(tmp_path, [("mark", "load_start")], [("mark", "other")], env={"RANK": 3})
     first, second = sorted(export(recording, "msprof").iterdir())
     assert [read_json(folder / "host/info.json.0")["rank_id"] for folder in (first, second)] == [3, 4]
     assert [query(folder, "select eventType from MSTX_EVENTS") for folder in (first, second)] == [

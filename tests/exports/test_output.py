@@ -10,14 +10,14 @@ import stat
 import pytest
 
 import harness
-from exported import replay
+from puppet import replay
 
 pytestmark = pytest.mark.native
 
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    return replay(tmp_path_factory.mktemp("output"), [("mark", 0, "\x1b[2J\x9b"), ("unique", 20_000, "n")])
+    return replay(tmp_path_factory.mktemp("output"), [("mark", "\x1b[2J\x9b"), ("unique", 20_000, "n")])
 
 
 def words(recording, format, output, *options):

@@ -9,7 +9,8 @@ import sys
 import pytest
 
 import harness
-from exported import export, read_csv, replay
+from exported import export, read_csv
+from puppet import replay
 
 pytestmark = pytest.mark.native
 MS = 1_000_000
@@ -24,14 +25,18 @@ def named_by(variable):
     return os.environ.get(variable) or pytest.skip(f"{variable} is not set")
 
 
+def late(nanoseconds):
+    return ("only", 2), ("late", nanoseconds), ("only",)
+
+
 def step(number):
     """`forward` takes 2 ms, but 7 on rank 2, for which the others wait."""
     start = number * 20 * MS
     yield from [("at", start), ("start", 0, f"step {number}"), ("start", 1, "forward")]
-    yield from [("at", start + 2 * MS), ("late", 5 * MS, "2"), ("end", 1)]
-    yield from [("domain", 0, "communication"), ("start", 2, "all_reduce"), ("late", 2**64 - 5 * MS, "2")]
-    yield from [("at", start + 8 * MS), ("end", 2), ("domain",), ("mark", 0, "save_start")]
-    yield from [("at", start + 9 * MS), ("mark", 0, "save_stop"), ("at", start + 10 * MS), ("end", 0)]
+    yield from [("at", start + 2 * MS), *late(5 * MS), ("end", 1)]
+    yield from [("domain", "communication"), ("start", 2, "all_reduce"), *late(-5 * MS)]
+    yield from [("at", start + 8 * MS), ("end", 2), ("domain",), ("mark", "save_start")]
+    yield from [("at", start + 9 * MS), ("mark", "save_stop"), ("at", start + 10 * MS), ("end", 0)]
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,8 @@ import duckdb
 import pytest
 
 import harness
-from exported import AWKWARD_NAMES, MIXED, export, read_csv, read_parquet, replay
+from exported import AWKWARD_NAMES, MIXED, export, read_csv, read_parquet
+from puppet import replay
 
 pytestmark = pytest.mark.native
 
@@ -110,7 +111,7 @@ def test_regions(mixed):
 
 
 def test_more_processes_than_descriptors(tmp_path):
-    recording = replay(tmp_path, [("ranks", 100), ("mark", 0, "here")])
+    recording = replay(tmp_path, [("ranks", 100), ("mark", "here")])
 
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))

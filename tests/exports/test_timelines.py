@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from exported import DAY, MIXED, export, intervals, read_perfetto, read_timeline, replay
+from exported import DAY, MIXED, export, read_perfetto, read_timeline
+from puppet import intervals, replay
 
 pytestmark = pytest.mark.native
 timelines = pytest.mark.parametrize("format", ["perfetto", "chrome"])
@@ -54,7 +55,7 @@ def test_every_event_is_shown_with_its_name(mixed, format):
 def test_rows_are_named(mixed, format):
     timeline = read_timeline(mixed, format, "--rank", "1")
     [(pid, name)] = timeline.processes.items()
-    assert name.startswith("rank 1: replay ") and name.endswith(f"pid {pid})")
+    assert name.startswith("rank 1: puppet ") and name.endswith(f"pid {pid})")
     rows = {slice.name: timeline.tracks[slice.track] for slice in timeline.slices}
     assert rows["whole run"] == rows["outer"] == rows["last"] == "trainer"
     assert (rows["handed over"], rows["leaked"]) == ("trainer (overlapping)", "trainer (unfinished)")
@@ -77,7 +78,7 @@ def test_pools_are_counters(mixed, format):
 
 @timelines
 def test_processes_with_one_pid_stay_apart(tmp_path, format):
-    timeline = read_timeline(replay(tmp_path, [("mark", 0, "before")], [("mark", 0, "after")]), format)
+    timeline = read_timeline(replay(tmp_path, [("mark", "before")], [("mark", "after")]), format)
     before, after = sorted(timeline.events, key=lambda slice: slice.start)
     assert before.pid != after.pid and before.track != after.track
     assert timeline.processes[after.pid].endswith(f"pid {before.pid})")
@@ -93,7 +94,7 @@ def test_dropped_events_are_shown(tmp_path, format):
 
 def test_names_are_interned_until_there_are_too_many(tmp_path):
     prefix = "x" * 200
-    script = [("mark", 0, "early")] * 100 + [("unique", 20_000, prefix)] + [("mark", 0, "tardy")] * 100
+    script = [("mark", "early")] * 100 + [("unique", 20_000, prefix)] + [("mark", "tardy")] * 100
     path = export(replay(tmp_path, script), "perfetto")
     expected = ["early"] * 100 + [f"{prefix}{n}" for n in range(20_000)] + ["tardy"] * 100
     assert [slice.name for slice in read_perfetto(path).slices] == expected

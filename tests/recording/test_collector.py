@@ -3,9 +3,9 @@
 import pytest
 
 import harness
-from calls import CLIENTS, Script
 from faults import Recorder, in_ways, names, notes, totals
 from harness import COLLECTOR, RUNNER, compile
+from puppet import CLIENTS, Script
 
 KIB_64 = 64 * 1024
 

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from calls import CLIENTS, Script
 from faults import totals
 from harness import RUNNER
+from puppet import CLIENTS, Script
 
 CALLS = 1000 if RUNNER else 6000
 THREADS = 4
@@ -19,7 +19,7 @@ class Model:
     def __init__(self, seed):
         self.random, self.script = random.Random(seed), Script()
         self.events, self.starts, self.open, self.refused = [], [], {}, []
-        self.handles, self.destroyed = [("-", "default"), (0, "default"), (4242, None)], set()
+        self.handles, self.destroyed = [(None, "default"), (0, "default"), (4242, None)], set()
         self.counts, self.is_paused = Counter(), False
         weights = {self.mark: 300, self.start: 300, self.end: 280, self.create: 20, self.destroy: 4}
         weights |= {self.switch: 10, self.leave: 5}
@@ -36,7 +36,7 @@ class Model:
     def named(self, operation, thread):
         handle, domain = self.random.choice(self.handles)
         text, stream = self.text(), self.random.choice([0, 0, 1, self.random.getrandbits(64)])
-        call = self.script.add(operation, text, domain=handle, number=stream, thread=thread)
+        call = operation(text, domain=handle, stream=stream, thread=thread)
         is_misuse = domain is None or domain in self.destroyed
         self.counts["misused_calls"] += is_misuse and not self.is_paused
         if is_misuse or self.is_paused:
@@ -47,10 +47,10 @@ class Model:
         return call, self.events[-1]
 
     def mark(self, thread):
-        self.named("mark", thread)
+        self.named(self.script.mark, thread)
 
     def start(self, thread):
-        call, event = self.named("start", thread)
+        call, event = self.named(self.script.start, thread)
         self.starts.append(call)
         if event:
             event["kind"] = "range"

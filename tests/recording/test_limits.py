@@ -90,10 +90,10 @@ def test_calls_that_would_not_be_recorded_are_no_drops_in_a_full_session(way, tm
 @both_ways
 def test_storage_limit_keeps_the_newest_with_what_is_open_after_a_kill(way, tmp_path):
     with puppet.start(way, tmp_path, "--storage-limit", "1MB") as job:
-        job.do("both start open; start closed; heap; mark first")
+        job.do(f"both start open; start closed; {puppet.HEAP}; mark first")
         for _ in range(20):
             job.do("both flood 5000")
-        job.do("both end; region")
+        job.do(f"both end; {puppet.REGION}")
         os.killpg(job.child.pid, signal.SIGKILL)
         job.child.communicate()
     kept = numbers_by_process(job)

@@ -38,7 +38,7 @@ def settings(folder, *options):
 @pytest.mark.parametrize(("value", "answer"), [(None, 0x2000), ("msleaks", 0x1003), ("0x10", 16), ("0", 0)])
 def test_tool_id(way, value, answer, tmp_path):
     with puppet.start(way, tmp_path, *(["--tool-id", value] if value else [])) as job:
-        assert job.everywhere("tool") == [str(answer)] * 4
+        assert [printed.split()[0] for printed in job.everywhere("tool; print")] == [str(answer)] * 4
 
 
 @both_ways

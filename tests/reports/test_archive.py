@@ -39,7 +39,7 @@ def job(tmp_path_factory):
     (folder / "job.log").write_text("a line of the user's own\n")
     options = ["--log-level=info", "--log-path", folder / "job.log", "--host-sys=cpu,mem"]
     with puppet.start("collect", folder / "out", *options) as job:
-        job.everywhere("mark one; start open; heap; region; flood 3000")
+        job.everywhere(f"mark one; start open; {puppet.HEAP}; {puppet.REGION}; flood 3000")
         job.finish()
     job.archive = pack(job.path, folder / "job.tar.zst")
     return job

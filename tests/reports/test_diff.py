@@ -7,7 +7,7 @@ import random
 import pytest
 
 import harness
-from scripted import MS, record
+from puppet import MS, record
 
 
 def diff(*words, status=0):

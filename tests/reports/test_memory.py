@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import harness
-from exported import replay
 from harness import mstx
+from puppet import replay
 
 
 @pytest.fixture
@@ -104,14 +104,14 @@ def test_csv_has_the_figures_of_json(scenario, table):
 @pytest.mark.parametrize("kind", ["range", "mark"])
 def test_growth_over_named_steps_is_a_leak_though_all_is_freed_at_the_exit(tmp_path, kind):
     # Six steps take seven marks.
-    script = [("mark", 0, "batch")] if kind == "mark" else []
+    script = [("mark", "batch")] if kind == "mark" else []
     for step in range(6):
-        work = [("start", 1, "log"), ("domain", 0, "ptaCaching"), ("allocate", 64 * step + 64, "64")]
+        work = [("start", 1, "log"), ("domain", "ptaCaching"), ("allocate", 64 * step + 64, "64")]
         work += [("domain",), ("end", 1)]
         name = f"batch {step}"
         script += [("at", step * 10_000)]
-        script += [("start", 0, name), *work, ("end", 0)] if kind == "range" else [*work, ("mark", 0, name)]
-    script += [("domain", 0, "ptaCaching"), *(("free", 64 * step + 64) for step in range(6))]
+        script += [("start", 0, name), *work, ("end", 0)] if kind == "range" else [*work, ("mark", name)]
+    script += [("domain", "ptaCaching"), *(("free", 64 * step + 64) for step in range(6))]
     recording = replay(tmp_path, script)
     assert recording.memory()["findings"] == []
     assert pick(recording.memory("--step", "batch")["findings"], "kind", "range", "count", "growth") == [

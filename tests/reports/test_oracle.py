@@ -11,6 +11,13 @@ import pytest
 
 import exported
 import harness
+import puppet
+
+HOUR = 3600 * 10**9
+
+
+def end(slot, is_local):
+    return [("end", slot)] if is_local else puppet.elsewhere(("end", slot))
 
 
 @dataclass(eq=False)
@@ -29,7 +36,7 @@ def random_calls(generator):
         script.append(("at", now))
         name, dice = generator.choice("abcde"), generator.random()
         if dice < 0.1:
-            script.append(("mark", 0, name))
+            script.append(("mark", name))
             marks[name] += 1
         elif dice < 0.55 or not open_ids:
             script.append(("start", len(spans), name))
@@ -38,7 +45,7 @@ def random_calls(generator):
         else:
             index = open_ids.pop(generator.randrange(len(open_ids)) if dice < 0.65 else -1)
             spans[index].end, spans[index].is_local = now, generator.random() < 0.9
-            script.append(("end" if spans[index].is_local else "end_elsewhere", index))
+            script += end(index, spans[index].is_local)
     return script, spans, marks
 
 
@@ -67,7 +74,7 @@ def paths(spans):
 @pytest.mark.parametrize("seed", range(6))
 def test_every_view_agrees_with_brute_force(tmp_path, seed):
     script, all_spans, marks = random_calls(random.Random(seed))
-    recording = exported.replay(tmp_path, script)
+    recording = puppet.replay(tmp_path, script)
     spans = [span for span in all_spans if span.end is not None]
     own = self_times(spans)
 
@@ -105,10 +112,16 @@ def test_every_view_agrees_with_brute_force(tmp_path, seed):
     assert [row["name"] for row in recording.report("--view", "open")["open"]] == still_open
 
 
-@pytest.mark.parametrize("first, second", [("end", "end_elsewhere"), ("end_elsewhere", "end")])
-def test_of_two_ends_close_together_the_earlier_counts(tmp_path, first, second):
-    script = [("start", 0, "twice"), ("at", 1000), (first, 0), ("at", 3000), (second, 0)]
-    report = exported.replay(tmp_path, script).report()
+@pytest.mark.parametrize("is_first_local", [True, False])
+def test_of_two_ends_close_together_the_earlier_counts(tmp_path, is_first_local):
+    script = [
+        ("start", 0, "twice"),
+        ("at", 1000),
+        *end(0, is_first_local),
+        ("at", 3000),
+        *end(0, not is_first_local),
+    ]
+    report = puppet.replay(tmp_path, script).report()
     assert [(row["name"], row["total_ns"]) for row in report["ranges"]] == [("twice", 1000)]
     assert report["totals"]["unmatched_ends"] == 1
 
@@ -116,7 +129,9 @@ def test_of_two_ends_close_together_the_earlier_counts(tmp_path, first, second):
 def test_a_running_job_pairs_an_end_in_a_block_that_is_read_in_part(tmp_path):
     output = tmp_path / "report.json"
     report = shlex.join(map(str, [harness.MSTX, "report", tmp_path / "recording", "--format", "json"]))
-    script = [("start", 0, "handed over"), ("at", 1000), ("end_elsewhere", 0, "later")]
-    exported.replay(tmp_path, [*script, ("run", 0, f"{report} > {shlex.quote(str(output))}")])
+    # A reader of the running job must leave out the mark, which is an hour ahead.
+    later = [("after", HOUR), ("mark", "later"), ("after", -HOUR)]
+    script = [("start", 0, "handed over"), ("at", 1000), *puppet.elsewhere(("end", 0), *later)]
+    puppet.replay(tmp_path, [*script, ("run", f"{report} > {shlex.quote(str(output))}")])
     totals = json.loads(output.read_text())["totals"]
     assert [totals[key] for key in ("ranges", "marks", "unfinished_ranges", "unmatched_ends")] == [1, 0, 0, 0]

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-import exported
 import harness
-from scripted import MS, lockstep, record, record_ranks, script
+import puppet
+from puppet import MS, lockstep, record, record_ranks, script
 
 MPIRUN = [
     *("mpirun", "--oversubscribe", "--allow-run-as-root", "-n", "4"),
@@ -81,7 +81,7 @@ def test_work_that_one_rank_has_counts_only_if_it_is_extra(tmp_path):
 def test_workers_count_as_their_rank_and_a_launcher_as_none(tmp_path):
     processes = [(str(rank), "train", 50) for rank in range(3)] + [("", "launch", 500)]
     processes += [(str(rank), "decode", 30 if rank == 1 else 10) for rank in [0, 1, 2] * 2]
-    scripts = [[("rank", 0, rank), *script((name, time))] for rank, name, time in processes]
+    scripts = [[("rank", rank), *script((name, time))] for rank, name, time in processes]
     report = ranks(record_ranks(tmp_path, scripts))
     assert [rank["rank"] for rank in report["ranks"]] == [0, 1, 2]
     assert (blamed(report), report["straggler"]["excess_ns"]) == ((1, "decode"), 40 * MS)
@@ -111,7 +111,7 @@ def test_a_thousand_ranks_fit_a_small_descriptor_limit(tmp_path):
 
 def test_aligning_on_a_mark_puts_sessions_on_one_clock(tmp_path):
     for rank, calls in enumerate(lockstep([[10, 30]] * 12)):
-        exported.replay(tmp_path / str(rank), [("mark", 0, "ready"), *calls], env={"RANK": rank})
+        puppet.replay(tmp_path / str(rank), [("mark", "ready"), *calls], env={"RANK": rank})
     job = harness.Recording(tmp_path)
 
     def instants(*options):

@@ -11,6 +11,7 @@ import pytest
 
 import exported
 import harness
+import puppet
 
 MS = 1_000_000
 
@@ -41,9 +42,7 @@ def job(tmp_path_factory):
         ("ranks", 2),
         *ranges(("outer", 0, 100), ("inner", 10, 40), ("inner", 50, 60), ("late", 5000, 5002)),
     ]
-    return exported.replay(
-        tmp_path_factory.mktemp("job"), [*script, ("domain", 0, "io"), ("mark", 0, "saved")]
-    )
+    return puppet.replay(tmp_path_factory.mktemp("job"), [*script, ("domain", "io"), ("mark", "saved")])
 
 
 def test_the_table_has_a_head_and_readable_units(job):
@@ -120,7 +119,7 @@ def test_a_bad_path_gets_one_line(tmp_path):
 
 def test_with_no_path_the_newest_session_is_read(tmp_path):
     for name in ("older", "newer"):
-        recording = exported.replay(tmp_path, [("mark", 0, name)])
+        recording = puppet.replay(tmp_path, [("mark", name)])
     assert counts(recording) == {"older": 1, "newer": 1}
     report = harness.mstx("report", cwd=recording.path).stdout
     assert "newer" in report and "older" not in report
@@ -147,7 +146,7 @@ def numbered(tmp_path_factory):
     for step in range(12):
         spans.append((f"step {step}", step * 100, step * 100 + 90))
         spans += [(f"layers.{n}.mlp", step * 100 + n * 4 + 1, step * 100 + n * 4 + 3) for n in range(20)]
-    return exported.replay(tmp_path_factory.mktemp("numbered"), [("ranks", 3), *ranges(*spans)])
+    return puppet.replay(tmp_path_factory.mktemp("numbered"), [("ranks", 3), *ranges(*spans)])
 
 
 @pytest.mark.parametrize("view", ["summary", "tree"])
@@ -161,7 +160,7 @@ def test_a_table_groups_unique_names_and_never_recurring_ones(numbered, view):
 
 def test_a_name_that_is_spelt_as_its_group_shares_that_row(tmp_path):
     names = ["step #", *(f"step {number}" for number in range(12))]
-    recording = exported.replay(tmp_path, [("mark", 0, name) for name in names])
+    recording = puppet.replay(tmp_path, [("mark", name) for name in names])
     assert [row[-1] for row in cells(recording) if row[0] == "step #"] == ["13"]
 
 
@@ -176,8 +175,8 @@ def test_a_group_is_named_for_its_captures_or_its_pattern(numbered):
 
 def test_marks_can_be_read_as_spans(tmp_path):
     names = ["load_stop", "load_start", "tick", "load_stop", "save_start"]
-    script = [step for at, name in enumerate(names) for step in (("at", at * MS), ("mark", 0, name))]
-    recording = exported.replay(tmp_path, script)
+    script = [step for at, name in enumerate(names) for step in (("at", at * MS), ("mark", name))]
+    recording = puppet.replay(tmp_path, script)
     assert recording.report()["ranges"] == []
     report = recording.report("--spans")
     assert [(row["name"], row["total_ns"]) for row in report["ranges"]] == [("load", 2 * MS)]
@@ -186,9 +185,7 @@ def test_marks_can_be_read_as_spans(tmp_path):
 
 def test_open_ranges_of_a_dead_process_are_aged_to_its_last_call(tmp_path):
     script = ranges(("train", 0, None), ("load", 1, 2), ("all_reduce", 30, None))
-    recording = exported.replay(
-        tmp_path, [("name", 0, "trainer"), *script, ("at", 50 * MS), ("mark",), ("die",)]
-    )
+    recording = puppet.replay(tmp_path, [("name", "trainer"), *script, ("at", 50 * MS), ("mark",), ("die",)])
     rows = recording.report("--view", "open")["open"]
     assert [(row["name"], row["depth"], row["age_ns"]) for row in rows] == [
         ("train", 0, 50 * MS),
@@ -200,13 +197,13 @@ def test_open_ranges_of_a_dead_process_are_aged_to_its_last_call(tmp_path):
 
 
 def test_many_open_ranges_show_the_oldest_and_the_newest(tmp_path):
-    recording = exported.replay(tmp_path, [("start", index, f"r{index}") for index in range(100)])
+    recording = puppet.replay(tmp_path, [("start", index, f"r{index}") for index in range(100)])
     shown = re.findall(r"\br\d+\b|… \d+ more", text(recording, "--view", "open", "--top", "4"))
     assert shown == ["r0", "r1", "… 96 more", "r98", "r99"]
 
 
 def test_paths_past_the_depth_limit_keep_their_time(tmp_path):
-    recording = exported.replay(tmp_path, ranges(*(("f", depth, 10_000 - depth) for depth in range(4100))))
+    recording = puppet.replay(tmp_path, ranges(*(("f", depth, 10_000 - depth) for depth in range(4100))))
     report = recording.report("--view", "tree")
     assert (len(report["tree"]), sum(row["self_ns"] for row in report["tree"])) == (4096, 10_000 * MS)
     assert [note["kind"] for note in report["notes"]] == ["deep_ranges"]
@@ -214,11 +211,11 @@ def test_paths_past_the_depth_limit_keep_their_time(tmp_path):
 
 @pytest.fixture(scope="module")
 def awkward(tmp_path_factory):
-    script = [("name", 0, "=\x1b[2J")]
+    script = [("name", "=\x1b[2J")]
     for index, name in enumerate([*exported.AWKWARD_NAMES, b"# a;b 12", b""]):
-        script += [("domain", 0, name[:200]), ("mark", 0, name), ("at", 10 * index), ("start", 0, name)]
+        script += [("domain", name[:200]), ("mark", name), ("at", 10 * index), ("start", 0, name)]
         script += [("at", 10 * index + 5), ("end", 0), ("start", 0, name)]
-    return exported.replay(tmp_path_factory.mktemp("awkward"), script)
+    return puppet.replay(tmp_path_factory.mktemp("awkward"), script)
 
 
 @pytest.mark.parametrize("view", ["summary", "tree", "threads", "open"])

@@ -8,7 +8,7 @@ import pytest
 
 import exported
 import harness
-from scripted import MS, lockstep, record, record_ranks, script
+from puppet import MS, beside, lockstep, record, record_ranks, script
 
 
 def steps(recording, *options):
@@ -74,9 +74,9 @@ def test_time_outside_inner_ranges_belongs_to_the_step(tmp_path):
 def test_other_threads_count_only_for_their_time_within_the_step(tmp_path):
     def step(n):
         decode = 48 if n == 4 else 8
-        return "step", 0, [("beside", decode * MS, "decode")], ("next batch", decode), ("work", 10)
+        return "step", 0, beside("decode", decode), ("next batch", decode), ("work", 10)
 
-    recording = record(tmp_path, [("beside", 1000 * MS, "monitor")], *map(step, range(9)))
+    recording = record(tmp_path, beside("monitor", 1000), *map(step, range(9)))
     [outlier] = steps(recording)["outliers"]
     assert causes(outlier) == [("next batch", 40), ("decode", 40)]
     assert [cause["is_on_other_thread"] for cause in outlier["causes"]] == [False, True]
@@ -132,7 +132,7 @@ def test_a_name_selects_ranges_or_else_marks(tmp_path):
         return (
             None,
             0,
-            [("mark", 0, "tick"), ("mark", 0, "iter")],
+            [("mark", "tick"), ("mark", "iter")],
             (f"iter {n}", 25 if n == 3 else 5),
             (None, 1),
         )

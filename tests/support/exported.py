@@ -1,4 +1,4 @@
-"""Records scripts of calls at exact times, and reads exports with other people's parsers."""
+"""Reads exports with other people's parsers."""
 
 import csv
 import json
@@ -9,33 +9,12 @@ import duckdb
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 import harness
+from puppet import elsewhere
 
 DAY = 24 * 3600 * 10**9
 
 # `duration` is None if unfinished. `track` tells rows apart.
 Slice = namedtuple("Slice", "name domain start duration pid track")
-
-
-def replay(folder, *scripts, options=(), env=None):
-    """Records scripts for replay.c, whose steps are `(verb, number, text)` or a start of that."""
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"script-{index}" for index in range(len(scripts))]
-    for path, script in zip(paths, scripts, strict=True):
-        path.write_text("".join(_line(*step) for step in script))
-    program = harness.compile("export/replay.c", link=["-rdynamic"])
-    options = ["--clock=monotonic", *options]
-    return harness.collect(folder / "recording", program, *paths, options=options, env=env)
-
-
-def _line(verb, number=0, text=""):
-    return f"{verb} {number} x{(text if isinstance(text, bytes) else text.encode()).hex()}\n"
-
-
-def intervals(spans):
-    """The script for ranges from `(start, end)` to `(start, end)`, named by their positions."""
-    calls = [(start, 0, ("start", index, str(index))) for index, (start, _) in enumerate(spans)]
-    calls += [(end, 1, ("end", index)) for index, (_, end) in enumerate(spans) if end is not None]
-    return [step for time, _, call in sorted(calls) for step in (("at", time), call)]
 
 
 def export(recording, format, *options):
@@ -171,16 +150,16 @@ AWKWARD_NAMES = [
 # Every kind of event, in two ranks.
 MIXED = [
     ("ranks", 2),
-    ("name", 0, "trainer"),
+    ("name", "trainer"),
     *(("at", 1000), ("start", 0, "whole run")),
     *(("at", 2000), ("start", 1, "outer")),
     *(("at", 2100), ("start", 2, "handed over"), ("start", 3, "leaked")),
-    *(step for name in AWKWARD_NAMES for step in (("domain", 0, name[:200]), ("mark", 0, name))),
-    *(("domain", 0, "pool"), ("heap", 0x1000, "4096"), ("stream", 2**64 - 2)),
+    *(step for name in AWKWARD_NAMES for step in (("domain", name[:200]), ("mark", name))),
+    *(("domain", "pool"), ("heap", 0x1000, "4096"), ("stream", 2**64 - 2)),
     *(("at", 3000), ("start", 4, "=load"), ("allocate", 0x1000, "100")),
     *(("at", 3500), ("allocate", 0x1100, "50")),
     *(("at", 4000), ("end", 4), ("free", 0x1000), ("domain",), ("stream", 0)),
     *(("at", 5000), ("end", 1)),
-    *(("at", 6000), ("end_elsewhere", 2)),
-    *(("at", 7000), ("mark", 0, "last")),
+    *(("at", 6000), *elsewhere(("end", 2))),
+    *(("at", 7000), ("mark", "last")),
 ]
