@@ -49,11 +49,11 @@ fn hash_middle(text: &[u8]) -> u64 {
         return mix_chunk(&first.as_chunks().0[1], 0).wrapping_add(mix_chunk(&last.as_chunks().0[0], 0));
     }
     // Rotating makes the place of a chunk count, and still lets the multiplications overlap.
-    text[16..text.len() - 1]
-        .as_chunks()
-        .0
-        .iter()
-        .fold(0, |hash, chunk| hash.rotate_left(5) ^ mix_chunk(chunk, 0))
+    let mut hash = 0u64;
+    for chunk in text[16..text.len() - 1].as_chunks().0 {
+        hash = hash.rotate_left(5) ^ mix_chunk(chunk, 0);
+    }
+    hash
 }
 
 /// `left == right`, with no library call for short texts.

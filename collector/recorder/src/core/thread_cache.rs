@@ -6,33 +6,18 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 const PLACES: usize = 1024;
 
-pub static SHORTCUTS: Shortcuts = Shortcuts([const { AtomicPtr::new(null_mut()) }; PLACES]);
-
 /// Threads may share a place, so whoever finds an entry must check whose it is.
-pub struct Shortcuts([AtomicPtr<()>; PLACES]);
+static CACHE: [AtomicPtr<()>; PLACES] = [const { AtomicPtr::new(null_mut()) }; PLACES];
 
-impl Shortcuts {
-    #[inline(always)]
-    fn own_place(&self) -> &AtomicPtr<()> {
-        &self.0[((thread_pointer() as u32).wrapping_mul(0x61c8_8647) >> (32 - PLACES.ilog2())) as usize]
-    }
+/// What this thread or another last put there, or null.
+#[inline(always)]
+pub fn own_place() -> &'static AtomicPtr<()> {
+    &CACHE[((thread_pointer() as u32).wrapping_mul(0x61c8_8647) >> (32 - PLACES.ilog2())) as usize]
+}
 
-    /// What this thread or another last set, or null.
-    #[inline(always)]
-    pub fn find(&self) -> *const () {
-        self.own_place().load(Ordering::Acquire)
-    }
-
-    pub fn set(&self, entry: *const ()) {
-        if self.find() != entry {
-            self.own_place().store(entry.cast_mut(), Ordering::Release);
-        }
-    }
-
-    pub fn clear(&self) {
-        let used = self.0.iter().filter(|place| !place.load(Ordering::Relaxed).is_null());
-        used.for_each(|place| place.store(null_mut(), Ordering::Relaxed));
-    }
+pub fn clear() {
+    let used = CACHE.iter().filter(|place| !place.load(Ordering::Relaxed).is_null());
+    used.for_each(|place| place.store(null_mut(), Ordering::Relaxed));
 }
 
 /// Never 0, and different for any two live threads.

@@ -24,19 +24,13 @@ pub struct Run {
 }
 
 impl Run {
-    /// The next range id, which stays the next until [`advance`](Self::advance).
+    /// The next range id, which stays the next until [`take`](Self::take).
     #[inline(always)]
-    pub fn range_id(&mut self) -> u64 {
+    pub fn range_id(&mut self, may_take_run: bool) -> Option<u64> {
         if self.next == self.end {
-            self.take_range_run();
+            may_take_run.then(|| self.take_range_run())?;
         }
-        self.next
-    }
-
-    /// The same, unless a new run must be taken.
-    #[inline(always)]
-    pub fn ready_range_id(&self) -> Option<u64> {
-        (self.next != self.end).then_some(self.next)
+        Some(self.next)
     }
 
     #[cold]
@@ -50,24 +44,24 @@ impl Run {
     }
 
     #[inline(always)]
-    pub fn advance(&mut self) {
+    pub fn take(&mut self) -> u64 {
         self.next += 1;
+        self.next - 1
     }
 
     #[inline(always)]
     pub fn take_handle(&mut self) -> u64 {
         if self.next == self.end {
-            self.next = shared_handles(RUN);
+            self.next = NEXT_HANDLE.fetch_add(RUN, Ordering::Relaxed);
             self.end = self.next + RUN;
         }
-        self.advance();
-        self.next - 1
+        self.take()
     }
 }
 
-/// The first of `count` new handles.
-pub fn shared_handles(count: u64) -> u64 {
-    NEXT_HANDLE.fetch_add(count, Ordering::Relaxed)
+/// A handle for a heap or region that was not recorded.
+pub fn new_handle() -> u64 {
+    NEXT_HANDLE.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Moves the sequence on to about `id`, so that a test can reach 2^32 without making that many ranges.
@@ -87,7 +81,6 @@ pub fn is_hidden(low_id: u32) -> bool {
     is_dropped(low_id) && u64::from(low_id - DROPPED_RUN) >= RUN / 2
 }
 
-#[inline(always)]
 pub fn is_dropped(low_id: u32) -> bool {
     u64::from(low_id.wrapping_sub(DROPPED_RUN)) < RUN
 }

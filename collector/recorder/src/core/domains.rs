@@ -7,11 +7,10 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32};
 
-use mstx::tool::DomainHandle;
 use mstx_format::{DEFAULT_DOMAIN, MAX_DOMAIN_BYTES, Misuse, hash_text, is_framework_domain, same_text};
 use mstx_store::DomainFilter;
 
-use crate::arena::Arena;
+use super::arena::Arena;
 
 /// The tables are zeros until used, so their size costs address space only.
 const MAX_DOMAINS: usize = 1 << 20;
@@ -45,66 +44,72 @@ fn entry(place: &AtomicPtr<Entry>) -> Option<&'static Entry> {
     unsafe { place.load(Acquire).as_ref() }
 }
 
-/// What a handle stands for, at one moment.
+/// A domain, or what a caller passed as one.
 #[derive(Clone, Copy)]
-pub struct Domain {
-    pub number: u32,
-    state: u8,
-}
+pub struct Domain(usize);
 
 impl Domain {
-    #[inline(always)]
-    pub fn of(handle: DomainHandle) -> Self {
-        let number =
-            if handle == DomainHandle::DEFAULT { 0 } else { handle.0.wrapping_sub(STATES.as_ptr().addr()) };
-        Self { number: number as u32, state: STATES.get(number).map_or(0, |state| state.load(Acquire)) }
+    pub const DEFAULT: Self = Self(0);
+
+    pub fn from_handle(handle: usize) -> Self {
+        Self(handle.wrapping_sub(STATES.as_ptr().addr()))
     }
 
-    #[inline(always)]
+    /// Never 0.
+    pub fn handle(self) -> usize {
+        STATES.as_ptr().addr().wrapping_add(self.0)
+    }
+
+    pub(super) fn number(self) -> u32 {
+        self.0 as u32
+    }
+
+    pub(super) fn name(self) -> &'static [u8] {
+        ENTRIES.get(self.0).and_then(entry).map_or(&[], |entry| entry.name)
+    }
+
+    pub fn state(self) -> State {
+        State(STATES.get(self.0).map_or(0, |state| state.load(Acquire)))
+    }
+
+    /// The default domain cannot be destroyed.
+    pub(super) fn destroy(self) {
+        if let (1.., Some(state)) = (self.0, STATES.get(self.0)) {
+            let _ = state.fetch_update(Relaxed, Relaxed, |state| Some(switched(state | IS_DESTROYED)));
+        }
+    }
+}
+
+/// What holds of a domain at one moment.
+#[derive(Clone, Copy)]
+pub struct State(u8);
+
+impl State {
+    pub fn exists(self) -> bool {
+        self.0 & EXISTS != 0
+    }
+
     pub fn is_on(self) -> bool {
-        self.state & IS_ON != 0
+        self.0 & IS_ON != 0
     }
 
-    #[inline(always)]
     pub fn is_filtered(self) -> bool {
-        self.state & IS_FILTERED != 0
+        self.0 & IS_FILTERED != 0
     }
 
-    #[inline(always)]
+    /// Whether it is a framework's memory pool.
     pub fn is_framework(self) -> bool {
-        self.state & IS_FRAMEWORK != 0
-    }
-
-    /// Whether its callers initialise every field of their descriptors.
-    #[inline(always)]
-    pub fn has_whole_descriptors(self) -> bool {
-        self.state & (EXISTS | IS_FRAMEWORK) == EXISTS
+        self.0 & IS_FRAMEWORK != 0
     }
 
     /// What is wrong with using it.
     pub fn misuse(self) -> Option<Misuse> {
-        match self.state {
+        match self.0 {
             0 => Some(Misuse::UnknownDomain),
             state if state & IS_DESTROYED != 0 => Some(Misuse::DestroyedDomain),
             _ => None,
         }
     }
-
-    /// The default domain cannot be destroyed.
-    pub fn destroy(self) {
-        if self.number != 0 && self.state != 0 {
-            let _ = STATES[self.number as usize]
-                .fetch_update(Relaxed, Relaxed, |state| Some(switched(state | IS_DESTROYED)));
-        }
-    }
-}
-
-pub fn name(number: u32) -> &'static [u8] {
-    ENTRIES.get(number as usize).and_then(entry).map_or(&[], |entry| entry.name)
-}
-
-pub fn handle(number: u32) -> DomainHandle {
-    DomainHandle(STATES.as_ptr().addr() + number as usize)
 }
 
 /// Sets up the default domain. Returns whether the filter admits it.
@@ -130,20 +135,20 @@ fn search(mut next: Option<&Entry>, name: &[u8]) -> Option<u32> {
     None
 }
 
-/// The number of a known domain, which works again if it was destroyed.
+/// A known domain, which works again if it was destroyed.
 #[inline(always)]
-pub fn find(name: &[u8]) -> Option<u32> {
+pub fn find(name: &[u8]) -> Option<Domain> {
     let number =
         search(entry(bucket(name)), name).or_else(|| (name == DEFAULT_DOMAIN.as_bytes()).then_some(0))?;
     let state = STATES.get(number as usize)?;
     if state.load(Relaxed) & IS_DESTROYED != 0 {
         let _ = state.fetch_update(Relaxed, Relaxed, |state| Some(switched(state & !IS_DESTROYED)));
     }
-    Some(number)
+    Some(Domain(number as usize))
 }
 
 /// Adds a domain, or finds that another thread just has. `None` if there is no room for it.
-pub fn add(name: &[u8], is_admitted: bool) -> Option<u32> {
+pub fn add(name: &[u8], is_admitted: bool) -> Option<Domain> {
     debug_assert!(name.len() <= MAX_DOMAIN_BYTES);
     let next_number = |last| (last as usize + 1 < MAX_DOMAINS).then_some(last + 1);
     let number = LAST_NUMBER.fetch_update(Relaxed, Relaxed, next_number).ok()? + 1;
@@ -164,10 +169,10 @@ pub fn add(name: &[u8], is_admitted: bool) -> Option<u32> {
         let first = bucket.load(Acquire);
         new.next.store(first, Relaxed);
         if let Some(known) = search(entry(&new.next), name) {
-            return Some(known);
+            return Some(Domain(known as usize));
         }
         if bucket.compare_exchange(first, place.as_ptr(), AcqRel, Acquire).is_ok() {
-            return Some(number);
+            return Some(Domain(number as usize));
         }
     }
 }

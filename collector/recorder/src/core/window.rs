@@ -10,9 +10,8 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 use mstx_store::{Gate, GateWord, Session, host};
 
-use crate::process::Process;
-use crate::runtime;
-use crate::trace::Trace;
+use super::runtime;
+use super::trace::Trace;
 
 /// The gate of no session: a word that reads as paused.
 static NO_SESSION: AtomicU32 = AtomicU32::new(u32::MAX - 2);
@@ -31,25 +30,21 @@ pub enum Mode {
     Full,
 }
 
-#[inline(always)]
 fn view(word: u32, mode: Mode) -> u64 {
     (mode as u64) << 32 | u64::from(word)
 }
 
-#[inline(always)]
 fn gate_word() -> u32 {
     // SAFETY: it points to a static, or into a control file that is never unmapped.
     unsafe { &*GATE.load(Acquire) }.load(Relaxed)
 }
 
 /// Whether calls are plainly recorded. If neither this nor [`is_paused`] holds, [`mode`] must be asked.
-#[inline(always)]
 pub fn is_open() -> bool {
     VIEW.load(Relaxed) == view(gate_word(), Mode::Recording)
 }
 
 /// Whether calls are plainly not recorded.
-#[inline(always)]
 pub fn is_paused() -> bool {
     VIEW.load(Relaxed) == view(gate_word(), Mode::Paused)
 }
@@ -60,10 +55,6 @@ pub fn follow(session: Option<&'static Session>) {
     if GATE.swap(gate, AcqRel) != gate {
         VIEW.store(0, Release);
     }
-}
-
-fn trace() -> Option<&'static Trace> {
-    Process::current()?.trace()
 }
 
 /// What calls do while they are not paused. Outside the capture ranges a full session drops nothing.
@@ -100,7 +91,7 @@ pub fn mode() -> Mode {
             Gate::Delayed => Mode::Delayed,
         };
         if VIEW.compare_exchange(seen, view(word, mode), AcqRel, Acquire).is_ok()
-            && let Some(trace) = trace()
+            && let Some(trace) = Trace::current()
         {
             note(trace, trace.session.control().changed_at(), mode);
         }
@@ -117,7 +108,7 @@ fn note(trace: &Trace, time: mstx_format::Nanos, mode: Mode) {
 
 /// The program's own pause or resume.
 pub fn set_paused(is_paused: bool) {
-    let Some(trace) = trace() else { return };
+    let Some(trace) = Trace::current() else { return };
     // A change of the gate that no call has seen yet came before this one.
     mode();
     let mode = if is_paused { Mode::Paused } else { open_mode() };

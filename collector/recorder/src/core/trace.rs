@@ -1,23 +1,28 @@
-//! One process's part in one session: its trace file, created at the first event, and its counters.
+//! One process's part in one session: its trace file, its clock and its counters.
 
-use std::io;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{io, ptr};
 
 use mstx_format::{Counter, Nanos, Status};
 use mstx_store::{LogLevel, Session, TraceFile, host};
 
-use crate::capture::Capture;
-use crate::identity;
-use crate::runtime::{self, Cause};
+use super::capture::Capture;
+use super::clock::{Calibration, Reading};
+use super::lazy_file::LazyFile;
+use super::process_local::ProcessLocal;
+use super::runtime::{self, Cause};
+
+/// The process's part in the latest session, which may be over.
+pub static TRACE: ProcessLocal<Trace> = ProcessLocal::new();
 
 pub struct Trace {
     pub session: &'static Session,
     pub capture: Capture,
-    pub start: Nanos,
-    file: OnceLock<TraceFile>,
-    creation: Mutex<()>,
+    start: Nanos,
+    file: LazyFile,
+    calibration: Option<Mutex<Calibration>>,
     next_thread: AtomicU64,
     is_paused: AtomicBool,
     /// What happened before there was a file to note it in.
@@ -27,13 +32,20 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new(session: &'static Session) -> Self {
+    /// The process's part in the current session, if there is one.
+    pub fn current() -> Option<&'static Self> {
+        let (session, known) = (runtime::session()?, TRACE.get());
+        let trace = known.filter(|trace| ptr::eq(trace.session, session));
+        trace.or_else(|| TRACE.replace(known, || Self::new(session)))
+    }
+
+    fn new(session: &'static Session) -> Self {
         Self {
             session,
-            capture: Capture::new(),
+            capture: bytemuck::Zeroable::zeroed(),
             start: host::now(),
-            file: OnceLock::new(),
-            creation: Mutex::new(()),
+            file: LazyFile::default(),
+            calibration: runtime::get().filter(|runtime| runtime.uses_counter).map(|_| Mutex::default()),
             next_thread: AtomicU64::new(0),
             is_paused: AtomicBool::new(false),
             resumed_at: AtomicU64::new(0),
@@ -46,38 +58,36 @@ impl Trace {
         self.file.get().map(TraceFile::status)
     }
 
-    /// Creates the file if need be. The caller holds its thread's writer and a `Quiet`, so the lock is never
-    /// taken twice on one thread.
+    /// Creates the file if need be. The caller holds its thread's writer and a `SyscallGuard`.
     pub fn file(&self) -> io::Result<&TraceFile> {
-        if let Some(file) = self.file.get() {
-            return Ok(file);
-        }
-        let _creating = self.creation.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(file) = self.file.get() {
-            return Ok(file);
-        }
-        let runtime = runtime::get().ok_or(io::ErrorKind::NotFound)?;
-        let identity = identity::identify(self.session, self.start, runtime.has_unseen_past(self.session));
         // A child that is not sent down the slow path by wiped memory would crash on a missing mapping.
-        let file = TraceFile::create(self.session, identity, runtime.process.is_wiped_on_fork)?;
-        let file = self.file.get_or_init(|| file);
-        if let resumed_at @ 1.. = self.resumed_at.load(Acquire) {
-            file.status().log_switch(Nanos(resumed_at), true);
+        self.file.get_or_create(self.session, self.start, TRACE.is_wiped_on_fork(), |file| {
+            if let resumed_at @ 1.. = self.resumed_at.load(Acquire) {
+                file.status().log_switch(Nanos(resumed_at), true);
+            }
+            if self.has_early_drops.load(Acquire) {
+                file.status().counter(Counter::FirstDropTime).set_time(self.start);
+                file.status().counter(Counter::LastDropTime).set_time(host::now());
+            }
+            if runtime::HAS_EXITED.load(Acquire) {
+                self.note_exit();
+            }
+        })
+    }
+
+    /// Never waits: while another thread makes the next conversion, this one reads the monotonic clock.
+    pub fn read_clock(&self) -> Reading {
+        let calibration = self.calibration.as_ref().and_then(|calibration| calibration.try_lock().ok());
+        let reading = calibration.map_or_else(Reading::direct, |mut calibration| calibration.read());
+        if let (true, Some(status)) = (reading.has_jumped, self.status()) {
+            status.counter(Counter::ClockJumps).add(1);
         }
-        if self.has_early_drops.load(Acquire) {
-            file.status().counter(Counter::FirstDropTime).set_time(self.start);
-            file.status().counter(Counter::LastDropTime).set_time(host::now());
-        }
-        if runtime::has_exited() {
-            self.note_exit();
-        }
-        runtime::log(LogLevel::Debug, format_args!("created {:?}", file.path()));
-        Ok(file)
+        Reading { time: reading.time.max(self.start), ..reading }
     }
 
     /// # Safety
     /// The process has left the session for good, and no thread is still inside a call that began in it.
-    pub unsafe fn let_go(&self) {
+    pub unsafe fn unmap(&self) {
         // SAFETY: payloads are borrowed only during a call.
         self.file.get().inspect(|file| unsafe { file.let_go() });
         self.session.control().let_go();

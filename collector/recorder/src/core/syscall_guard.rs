@@ -11,17 +11,17 @@ unsafe extern "C" {
 
 /// While it lives the thread cannot be cancelled and takes no signal, so nothing leaves a lock held or a
 /// descriptor open, and `SIGXFSZ` can be taken back. Afterwards `errno` is as before.
-pub struct Quiet {
+pub struct SyscallGuard {
     errno: c_int,
     cancel_state: c_int,
     signals: libc::sigset_t,
 }
 
-impl Quiet {
+impl SyscallGuard {
     pub fn new() -> Self {
         // SAFETY: all zeros is a valid `sigset_t`, and every pointer is to a live local.
         unsafe {
-            let mut quiet =
+            let mut guard =
                 Self { errno: *libc::__errno_location(), cancel_state: 0, signals: std::mem::zeroed() };
             let mut blocked = std::mem::zeroed();
             libc::sigfillset(&raw mut blocked);
@@ -31,14 +31,14 @@ impl Quiet {
             {
                 libc::sigdelset(&raw mut blocked, signal);
             }
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut quiet.cancel_state);
-            libc::pthread_sigmask(libc::SIG_BLOCK, &raw const blocked, &raw mut quiet.signals);
-            quiet
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut guard.cancel_state);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &raw const blocked, &raw mut guard.signals);
+            guard
         }
     }
 }
 
-impl Drop for Quiet {
+impl Drop for SyscallGuard {
     fn drop(&mut self) {
         // SAFETY: it restores what `new` saved on this thread.
         unsafe {

@@ -1,15 +1,15 @@
 //! Monotonic time from the cycle counter.
 //!
-//! A [`Line`] turns ticks into nanoseconds for at most a millisecond. The first call to find it expired compares
-//! the counter with `CLOCK_MONOTONIC` and draws the next, which every thread of the process then copies. So
-//! the process has one mapping, the trace holds plain nanoseconds, and drift never adds up. Until the rate is
-//! known, and after a jump, calls read the monotonic clock themselves.
+//! A [`TickConversion`] holds for at most a millisecond. The first call to find it expired compares the counter
+//! with `CLOCK_MONOTONIC` and makes the next, which every thread of the process then copies. So threads agree,
+//! the trace holds plain nanoseconds, and drift never adds up. Until the rate is known, and after a jump, calls
+//! read the monotonic clock themselves.
 
 use bytemuck::Zeroable;
 use mstx_format::Nanos;
 use mstx_store::host;
 
-/// The longest life of a line, and so how late a call can notice a jump or the end of a window.
+/// The longest life of a conversion, and so how late a call can notice a jump or the end of a window.
 pub const MAX_SPAN_NS: u64 = 1_000_000;
 /// The shortest interval over which the rate is measured.
 const MIN_BASELINE_NS: u64 = 100_000;
@@ -46,7 +46,6 @@ impl Ticks {
         Self(host::now().0)
     }
 
-    #[inline(always)]
     fn since(self, earlier: Self) -> u64 {
         self.0.wrapping_sub(earlier.0)
     }
@@ -69,28 +68,26 @@ impl Sample {
 
 /// Time for `span` ticks from `start`. All zeros has expired.
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
-pub struct Line {
+pub struct TickConversion {
     start: Sample,
     span: u64,
     /// Nanoseconds a tick, in fixed point.
     rate: u64,
 }
 
-impl Line {
-    /// The time, unless the line has expired.
-    #[inline(always)]
+impl TickConversion {
+    /// The time, unless the conversion has expired.
     pub fn now(&self) -> Option<Nanos> {
         if self.span == 0 { None } else { self.at(Ticks::now()) }
     }
 
-    /// The time of `ticks`, unless the line does not cover it.
+    /// The time of `ticks`, unless the conversion does not cover it.
     #[inline(always)]
     pub fn at(&self, ticks: Ticks) -> Option<Nanos> {
         let elapsed = ticks.since(self.start.ticks);
         (elapsed < self.span).then(|| self.after(elapsed))
     }
 
-    #[inline(always)]
     fn after(&self, ticks: u64) -> Nanos {
         Nanos(self.start.time.0.wrapping_add(ticks.wrapping_mul(self.rate) >> RATE_SHIFT))
     }
@@ -99,20 +96,20 @@ impl Line {
 /// What a call learns from the process's clock.
 pub struct Reading {
     pub time: Nanos,
-    pub line: Line,
+    pub conversion: TickConversion,
     pub has_jumped: bool,
 }
 
 impl Reading {
     pub fn direct() -> Self {
-        Self { time: host::now(), line: Line::default(), has_jumped: false }
+        Self { time: host::now(), conversion: TickConversion::default(), has_jumped: false }
     }
 }
 
 /// What the process knows of its counter.
 #[derive(Debug, Default)]
 pub struct Calibration {
-    line: Line,
+    conversion: TickConversion,
     last: Option<Sample>,
     base: Sample,
     /// The rate, and the nanoseconds that it was measured over.
@@ -121,8 +118,8 @@ pub struct Calibration {
 
 impl Calibration {
     pub fn read(&mut self) -> Reading {
-        if let Some(time) = self.line.now() {
-            return Reading { time, line: self.line, has_jumped: false };
+        if let Some(time) = self.conversion.now() {
+            return Reading { time, conversion: self.conversion, has_jumped: false };
         }
         let direct = Reading::direct();
         let is_due =
@@ -131,8 +128,9 @@ impl Calibration {
     }
 
     fn learn(&mut self, sample: Sample) -> Reading {
-        let mut reading = Reading { time: sample.time, line: Line::default(), has_jumped: false };
-        let ended = std::mem::take(&mut self.line);
+        let mut reading =
+            Reading { time: sample.time, conversion: TickConversion::default(), has_jumped: false };
+        let ended = std::mem::take(&mut self.conversion);
         let Some(last) = self.last.replace(sample) else {
             self.base = sample;
             return reading;
@@ -146,14 +144,15 @@ impl Calibration {
         // A rate is used only once a second interval has borne it out.
         if let Some((rate @ 1.., baseline)) = self.estimate.filter(|_| was_estimated) {
             let span_ns = baseline.min(MAX_SPAN_NS);
-            // Time never goes back: a line that ran ahead is followed by one that runs slow.
+            // Time never goes back: a conversion that ran ahead is followed by one that runs slow.
             let lead = ended.after(ended.span).since(sample.time);
             let lead = if lead <= MAX_ERROR_NS { lead } else { 0 };
             let span = ((span_ns << RATE_SHIFT) / rate).max(1);
             reading.time = sample.time.plus(lead);
             let start = Sample { time: reading.time, ..sample };
-            self.line = Line { start, span, rate: (span_ns.saturating_sub(lead) << RATE_SHIFT) / span };
-            reading.line = self.line;
+            self.conversion =
+                TickConversion { start, span, rate: (span_ns.saturating_sub(lead) << RATE_SHIFT) / span };
+            reading.conversion = self.conversion;
         }
         reading
     }
@@ -191,7 +190,7 @@ mod tests {
             let sample = Sample { ticks: Ticks(counter(time)), time: Nanos(time) };
             let is_due =
                 calibration.last.is_none_or(|last| time - last.time.0 >= MIN_BASELINE_NS - MAX_ERROR_NS);
-            let read = calibration.line.at(sample.ticks).unwrap_or_else(|| {
+            let read = calibration.conversion.at(sample.ticks).unwrap_or_else(|| {
                 let reading = is_due.then(|| calibration.learn(sample));
                 jumps += usize::from(reading.as_ref().is_some_and(|reading| reading.has_jumped));
                 reading.map_or(sample.time, |reading| reading.time)

@@ -1,0 +1,82 @@
+//! The calls that a front end makes.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use mstx_format::{MAX_DOMAIN_BYTES, MemoryEvent, Misuse};
+
+use super::admission::{self, count_misuse};
+use super::domains::{self, Domain};
+use super::event::{End, Memory, Named, Scope};
+use super::record::{fast_path, slow_path};
+use super::{capture, ids, runtime};
+
+/// An instant. `text` is asked for only if it is needed, and `stream` is a device stream or 0.
+#[inline(always)]
+pub fn mark<'a>(domain: Domain, stream: u64, text: impl FnOnce() -> &'a [u8]) {
+    named::<false>(Scope { domain, stream }, text);
+}
+
+/// Starts a range, likewise. Returns its id, or 0 if it needs no end.
+#[inline(always)]
+pub fn start<'a>(domain: Domain, stream: u64, text: impl FnOnce() -> &'a [u8]) -> u64 {
+    named::<true>(Scope { domain, stream }, text)
+}
+
+#[inline(always)]
+fn named<'a, const IS_START: bool>(scope: Scope, text: impl FnOnce() -> &'a [u8]) -> u64 {
+    match admission::is_plainly_admitted(scope.domain.state(), IS_START) {
+        Some(true) => fast_path(scope, || Named::<IS_START>(text())),
+        Some(false) => 0,
+        None => slow_path(Named::<IS_START>(text()), scope, None),
+    }
+}
+
+/// Ends a range, on any thread. An id is unique in the process, so it needs no domain.
+#[inline(always)]
+pub fn end(id: u64) {
+    let low_id = id as u32;
+    if id == 0 {
+        return;
+    } else if !ids::is_dropped(low_id) {
+        fast_path(Scope { domain: Domain::DEFAULT, stream: 0 }, || End(low_id));
+    } else if !ids::is_hidden(low_id) {
+        admission::count_drops(1);
+    }
+    if capture::IS_IN_USE.load(Relaxed) {
+        admission::release_capture_if(|capture| capture.unwatch(low_id));
+    }
+}
+
+/// Records an event of a call that [`admits`](admission::admits) let in. Returns the handle that it gave a
+/// heap or region, or 0.
+#[inline(always)]
+pub fn pool_event(domain: Domain, event: MemoryEvent) -> u64 {
+    fast_path(Scope { domain, stream: 0 }, || Memory(event))
+}
+
+/// The handle of the domain with this name, or 0 if the name is missing or too long.
+#[inline(always)]
+pub fn create_domain(name: Option<&[u8]>) -> usize {
+    name.and_then(domains::find).map_or_else(|| add_domain(name), Domain::handle)
+}
+
+#[cold]
+fn add_domain(name: Option<&[u8]>) -> usize {
+    let Some(name) = name.filter(|name| name.len() <= MAX_DOMAIN_BYTES) else {
+        count_misuse(Misuse::BadDomainName);
+        return 0;
+    };
+    let is_admitted = runtime::settings().is_none_or(|settings| settings.domains.admits(name));
+    if let (false, Some(session)) = (is_admitted, runtime::session()) {
+        session.control().counts().filtered_domains.add(1);
+    }
+    // With no room its events go to the default domain, since frameworks take null for "no domains, ever".
+    let domain = domains::add(name, is_admitted);
+    domain.is_none().then(|| count_misuse(Misuse::BadDomainName));
+    domain.unwrap_or(Domain::DEFAULT).handle()
+}
+
+/// Makes calls in the domain count as misuse, until it is created again.
+pub fn destroy_domain(domain: Domain) {
+    domain.state().misuse().map_or_else(|| domain.destroy(), count_misuse);
+}

@@ -1,0 +1,110 @@
+//! The kinds of event, and how each goes into a block.
+
+use bytemuck::Zeroable;
+use mstx_format::{Encoder, MemoryEvent, Message, Nanos};
+
+use super::domains::Domain;
+use super::ids::Run;
+
+/// What writing an event uses of its thread, besides the block.
+#[derive(Zeroable)]
+#[repr(C)]
+pub struct WriteState {
+    range_ids: Run,
+    handles: Run,
+    pub encoder: Encoder,
+}
+
+/// Where an event belongs. It is apart from the event so that both travel in registers.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub domain: Domain,
+    /// The device stream, or 0.
+    pub stream: u64,
+}
+
+/// Where and when an event is written.
+pub struct Place<'a> {
+    pub state: &'a mut WriteState,
+    pub payload: &'a mut [u32],
+    pub time: Nanos,
+}
+
+/// Each kind is a type, so that each call gets a path of its own with nothing left to decide.
+pub trait Event: Copy {
+    /// Whether it is recorded even after the window has closed.
+    const IGNORES_WINDOW: bool = false;
+    /// Whether its time is read again after slow work, so that the range is not charged for that work.
+    const IS_START: bool = false;
+
+    /// Returns the id or handle that the caller gets, or 0. `None` if the block is full, or if `FAST` and
+    /// this is not the usual case.
+    fn write<const FAST: bool>(self, scope: Scope, place: Place<'_>) -> Option<u64>;
+
+    /// The message that it may have to define.
+    fn text(&self) -> &[u8] {
+        &[]
+    }
+}
+
+/// A mark, or with `IS_START` the start of a range.
+#[derive(Clone, Copy)]
+pub struct Named<'a, const IS_START: bool>(pub &'a [u8]);
+
+impl<const IS_START: bool> Event for Named<'_, IS_START> {
+    const IS_START: bool = IS_START;
+
+    #[inline(always)]
+    fn write<const FAST: bool>(self, scope: Scope, place: Place<'_>) -> Option<u64> {
+        let (Scope { domain, stream }, Place { state, payload, time }) = (scope, place);
+        let id = if IS_START { Some(state.range_ids.range_id(!FAST)?) } else { None };
+        if FAST {
+            let message = Message { text: self.0, domain: domain.number(), stream, is_cut: false };
+            state.encoder.try_named(payload, time, id, &message)?;
+        } else {
+            let message = Message::new(self.0, domain.number(), stream);
+            state.encoder.named(payload, time, id, &message, move || domain.name()).ok()?;
+        }
+        Some(if IS_START { state.range_ids.take() } else { 0 })
+    }
+
+    fn text(&self) -> &[u8] {
+        self.0
+    }
+}
+
+/// The end of the range with this low half of an id.
+#[derive(Clone, Copy)]
+pub struct End(pub u32);
+
+impl Event for End {
+    const IGNORES_WINDOW: bool = true;
+
+    #[inline(always)]
+    fn write<const FAST: bool>(self, _: Scope, place: Place<'_>) -> Option<u64> {
+        let Place { state: WriteState { encoder, .. }, payload, time } = place;
+        let end = self.0;
+        if FAST { encoder.try_end(payload, time, end) } else { encoder.end(payload, time, end).ok() }
+            .map(|()| 0)
+    }
+}
+
+/// A pool operation. A heap or region gets its handle as it is written.
+#[derive(Clone, Copy)]
+pub struct Memory(pub MemoryEvent);
+
+impl Event for Memory {
+    #[inline(always)]
+    fn write<const FAST: bool>(self, Scope { domain, .. }: Scope, place: Place<'_>) -> Option<u64> {
+        let (Self(mut event), Place { state, payload, time }, mut result) = (self, place, 0);
+        if let MemoryEvent::Heap { handle, .. } | MemoryEvent::Region { handle, .. } = &mut event {
+            result = state.handles.take_handle();
+            *handle = result;
+        }
+        state
+            .encoder
+            .memory(payload, time, domain.number(), event, move || domain.name())
+            .ok()
+            .map(|()| result)
+    }
+}

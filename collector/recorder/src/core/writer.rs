@@ -1,0 +1,125 @@
+//! Writing one thread's events.
+
+use std::ptr;
+
+use bytemuck::Zeroable;
+use mstx_format::{Encoder, Message, Nanos};
+use mstx_store::host;
+
+use super::block::Block;
+use super::clock::TickConversion;
+use super::event::{Event, Place, Scope, WriteState};
+use super::trace::Trace;
+use super::window::{self, Mode};
+
+/// After a failed write, calls are dropped for this long before the next try.
+const RETRY_NS: u64 = 1_000_000;
+const NAME_CHECK_NS: u64 = 50_000_000;
+/// A thread's first calls may be its last, made by libc's `free` when no destructor is left to take it out of
+/// the thread cache. So these many keep no conversion, and a new thread on the same stack takes the slow path.
+const UNCACHED_CALLS: u8 = 32;
+
+/// Why an event was not written.
+pub enum Refusal {
+    /// Nothing is being recorded.
+    Closed,
+    /// It must be counted as dropped.
+    NoRoom,
+}
+
+/// All zeros is a writer with no block, which is also what a forked child finds.
+#[repr(C)]
+pub struct Writer {
+    /// Valid only while the block may be written, so that one check covers both.
+    pub conversion: TickConversion,
+    block: Block,
+    trace: Option<&'static Trace>,
+    uncached_calls: u8,
+    retry_at: Nanos,
+    next_name_check: Nanos,
+    state: WriteState,
+}
+
+impl Writer {
+    /// Writes any event, in a new block if it needs one.
+    #[inline(always)]
+    pub fn write<E: Event>(&mut self, event: E, scope: Scope, time: Nanos) -> Result<u64, Refusal> {
+        if self.block.is_own
+            && let Some(result) = self.append::<false>(event, scope, time)
+        {
+            return Ok(result);
+        }
+        let text_bytes = Message::new(event.text(), 0, 0).text.len() + scope.domain.name().len();
+        let trace = self.next_block(time, Encoder::room_for(text_bytes), self.block.is_own)?;
+        let time = if E::IS_START { trace.read_clock().time } else { time };
+        self.append::<false>(event, scope, time).ok_or(Refusal::NoRoom)
+    }
+
+    /// Adds an event to the block, as [`Event::write`] does.
+    #[inline(always)]
+    pub fn append<const FAST: bool>(&mut self, event: impl Event, scope: Scope, time: Nanos) -> Option<u64> {
+        let slot = self.block.slot.as_mut()?;
+        let place = Place { state: &mut self.state, payload: slot.payload(), time };
+        let result = event.write::<FAST>(scope, place)?;
+        slot.publish(self.state.encoder.commit());
+        Some(result)
+    }
+
+    /// Returns the time. It runs at least each millisecond, so it also does whatever else is periodic.
+    pub fn renew_conversion(&mut self, ignores_window: bool) -> Result<Nanos, Refusal> {
+        self.conversion = TickConversion::zeroed();
+        let trace = Trace::current().ok_or(Refusal::Closed)?;
+        if self.trace.is_none_or(|known| !ptr::eq(known, trace)) {
+            // A block of an earlier session stays in that session's file.
+            (self.trace, self.block) = (Some(trace), Block::default());
+            self.change_owner();
+        }
+        let reading = trace.read_clock();
+        // With no launcher, this is what closes a timed window.
+        trace.session.control().advance(reading.time);
+        if !ignores_window && !window::is_open() && window::mode() == Mode::Paused {
+            return Err(Refusal::Closed);
+        }
+        if reading.time < self.retry_at {
+            return Err(Refusal::NoRoom);
+        }
+        match self.uncached_calls.checked_sub(1) {
+            Some(left) => self.uncached_calls = left,
+            None => self.conversion = reading.conversion,
+        }
+        if reading.time >= self.next_name_check {
+            self.refresh_name(reading.time);
+        }
+        Ok(reading.time)
+    }
+
+    /// Makes the next event start a block for a new thread.
+    pub fn change_owner(&mut self) {
+        self.conversion = TickConversion::zeroed();
+        (self.block.is_own, self.uncached_calls) = (false, UNCACHED_CALLS);
+    }
+
+    /// A block's label names its thread, so a thread that has been renamed starts another.
+    pub fn refresh_name(&mut self, time: Nanos) {
+        self.next_name_check = time.plus(NAME_CHECK_NS);
+        if self.live_trace().is_some() && self.block.is_misnamed() {
+            let _ = self.next_block(time, 0, false);
+        }
+    }
+
+    /// The trace that the block is in, unless the process has left that session.
+    fn live_trace(&self) -> Option<&'static Trace> {
+        self.trace.filter(|&known| Trace::current().is_some_and(|now| ptr::eq(now, known)))
+    }
+
+    #[cold]
+    fn next_block(&mut self, time: Nanos, room: usize, is_busy: bool) -> Result<&'static Trace, Refusal> {
+        let trace = self.live_trace().ok_or(Refusal::Closed)?;
+        if let Err(error) = self.block.next(trace, &mut self.state.encoder, time, room, is_busy) {
+            trace.note_failure(&error);
+            (self.conversion, self.retry_at) = (TickConversion::zeroed(), host::now().plus(RETRY_NS));
+            return Err(Refusal::NoRoom);
+        }
+        Ok(trace)
+    }
+}
