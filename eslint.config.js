@@ -8,7 +8,7 @@ export default [
   { ignores: ["target/", ".venv/"] },
   js.configs.recommended,
   {
-    files: ["collector/export/src/html/page/**/*.js"],
+    files: ["collector/web/page/**/*.js"],
     languageOptions: { ecmaVersion: 2022, globals: globals.browser },
     rules: {
       eqeqeq: "error",

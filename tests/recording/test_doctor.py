@@ -39,6 +39,13 @@ def test_it_names_cann_and_another_tool_and_records_all_the_same(tmp_path):
     assert checks["Record and read"][0] == "ok"
 
 
+@pytest.mark.parametrize("framework", ["marks", "memory"])
+def test_our_own_gate_is_no_other_tool(tmp_path, framework):
+    script = 'eval "$("$0" env --framework "$1" --output "$2")" && test "$LD_PRELOAD" && "$0" doctor --output "$2"'
+    result = harness.run(["sh", "-c", script, harness.MSTX, framework, tmp_path])
+    assert re.search("Other tool +ok +none found", result.stdout)
+
+
 def test_a_folder_that_cannot_be_written_fails_the_check(tmp_path):
     (tmp_path / "file").touch()
     result, detail = doctor("--output", tmp_path / "file", status=1)["Record and read"]

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use mstx_reader::{Filter, Job, Name, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
-use crate::Note;
-use crate::wording::{list, quoted};
-
-/// No process has the mark to align on.
-#[derive(Debug, thiserror::Error)]
-#[error("no mark is named {0:?}, so there is nothing to align on; `mstx report` lists the marks")]
-pub struct NoSuchMark(String);
+/// What aligning found.
+#[derive(Debug)]
+pub struct Alignment {
+    /// One for each host of each session.
+    pub clocks: usize,
+    /// The hosts that lack the mark, and so were not moved.
+    pub unmoved_hosts: Vec<String>,
+}
 
 struct FirstMark<'a> {
     name: &'a str,
@@ -40,8 +41,8 @@ impl Visitor for FirstMark<'_> {
 }
 
 /// Moves each host of each session so that its first mark named `mark` falls on the lowest rank's. Processes
-/// of one host share a clock, so they move together. Returns a note about any host that could not be moved.
-pub fn align(job: &mut Job, mark: &str) -> Result<Vec<Note>, NoSuchMark> {
+/// of one host share a clock, so they move together. `None` if no process has the mark.
+pub fn align(job: &mut Job, mark: &str) -> Option<Alignment> {
     let walk = Walk { job, filter: &Filter::default(), progress: &Progress::default() };
     let clock = |index: usize| (job.processes[index].path.parent(), &job.processes[index].host);
     let mut firsts = BTreeMap::new();
@@ -52,19 +53,10 @@ pub fn align(job: &mut Job, mark: &str) -> Result<Vec<Note>, NoSuchMark> {
         *earliest = first.time.into_iter().chain(*earliest).min();
     }
     let times: Vec<_> = (0..job.processes.len()).map(|index| firsts[&clock(index)]).collect();
-    let target = *times.iter().flatten().next().ok_or_else(|| NoSuchMark(mark.to_owned()))?;
+    let target = *times.iter().flatten().next()?;
 
     let lacking = firsts.iter().filter(|(_, time)| time.is_none()).map(|((_, host), _)| (*host).clone());
-    let note = match list(lacking, 4) {
-        _ if firsts.len() == 1 => {
-            Some(Note::info("alignment", "all processes share one clock, so none was moved"))
-        }
-        hosts if hosts.is_empty() => None,
-        hosts => Some(Note::warning(
-            "alignment",
-            format!("no mark {} on {hosts}: left on the wall clock", quoted(mark)),
-        )),
-    };
+    let alignment = Alignment { clocks: firsts.len(), unmoved_hosts: lacking.collect() };
     job.shift(|index| times[index].map_or(0, |time| target.0.wrapping_sub(time.0) as i64));
-    Ok(note.into_iter().collect())
+    Some(alignment)
 }

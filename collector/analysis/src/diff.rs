@@ -8,21 +8,16 @@ use foldhash::HashMap;
 use mstx_reader::{Outcome, Walk};
 use serde::Serialize;
 
-use crate::wording::{duration, plural, quoted};
 use crate::{Group, Naming, RangeRow, Summary};
 
 /// Two runs, compared.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Diff {
-    /// The finding, for people. It may hold users' text.
-    pub verdict: String,
     /// A row for each name with finished ranges, by [`Change`] and then the most time first.
     pub ranges: Vec<DiffRow>,
     /// The names that were joined.
-    #[serde(skip)]
     pub groups: Vec<Group>,
     /// What the walks found, before and after.
-    #[serde(skip)]
     pub outcomes: [Outcome; 2],
 }
 
@@ -169,7 +164,7 @@ impl Diff {
         ranges.sort_by(|left, right| {
             (key(left), &left.name, &left.domain).cmp(&(key(right), &right.name, &right.domain))
         });
-        Self { verdict: verdict(&ranges), ranges, groups, outcomes: summaries.map(|summary| summary.outcome) }
+        Self { ranges, groups, outcomes: summaries.map(|summary| summary.outcome) }
     }
 
     /// The names that got slower by more than `percent`, beyond noise.
@@ -177,27 +172,10 @@ impl Diff {
         let exceeds = move |row: &&DiffRow| row.comparison.is_some_and(|times| times.percent > percent);
         self.ranges.iter().filter(|row| row.change == Change::Slower).filter(exceeds)
     }
-}
 
-fn verdict(rows: &[DiffRow]) -> String {
-    if rows.is_empty() {
-        return "Neither run has finished ranges to compare.".to_owned();
+    /// Of the slower names, the one that loses most self time.
+    pub fn worst(&self) -> Option<&DiffRow> {
+        let slower = self.ranges.iter().filter(|row| row.change == Change::Slower);
+        slower.max_by(|left, right| left.own_loss_ns().total_cmp(&right.own_loss_ns()))
     }
-    let tally = |same: &[DiffRow]| match same[0].change {
-        Change::Same => format!("{} within noise", same.len()),
-        change => format!("{} {}", same.len(), <&str>::from(change)),
-    };
-    let tallies: Vec<_> = rows.chunk_by(|left, right| left.change == right.change).map(tally).collect();
-    let mut sentence = format!("Of {}: {}.", plural(rows.len() as u64, "name"), tallies.join(", "));
-    let slower = rows.iter().filter(|row| row.change == Change::Slower);
-    if let Some(worst) = slower.max_by(|left, right| left.own_loss_ns().total_cmp(&right.own_loss_ns()))
-        && let Some(times) = worst.comparison
-    {
-        let (name, [before, after]) = (quoted(&worst.name), [times.before_ns, times.after_ns].map(duration));
-        sentence += &format!(
-            " Of the slower, {name} loses most self time: {before} to {after} a call ({:+.1}%).",
-            times.percent
-        );
-    }
-    sentence
 }

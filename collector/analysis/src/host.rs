@@ -5,17 +5,15 @@ mod tracks;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use mstx_reader::{Filter, Job, Timestamp};
-
-use mstx_reader::Problem;
 use mstx_reader::launcher::{Counts, Launcher, ProcessSample, Sample};
+use mstx_reader::{Filter, Job, Problem, Timestamp};
 
 use self::owners::{Owners, ProcessKey};
 use self::tracks::{Span, Tracks};
-use crate::{CounterTrack, Note};
+use crate::CounterTrack;
 
 /// What one process tree, process, thread or interface used. What was not sampled is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs, reason = "docs/host.md describes each field")]
 pub struct Usage {
     pub host: String,
@@ -36,13 +34,23 @@ pub struct Usage {
     pub sent_bytes: Option<u64>,
 }
 
+/// Samples that are missing.
+#[derive(Debug)]
+pub enum Omission {
+    /// A file cannot be read to its end.
+    Damaged(Problem),
+    /// A storage limit deleted the older samples of this host.
+    Deleted(String),
+    /// A source was not collected, for the reason that the launcher gave.
+    Source(String, String),
+}
+
 /// The selected samples of a job. Of the filter, only the processes, threads and times apply.
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default)]
 pub struct HostUsage {
     /// How many were selected. One that reaches into the selected time counts whole.
     pub samples: u64,
     /// Whether any launcher was asked to sample.
-    #[serde(skip)]
     pub was_sampled: bool,
     /// For each launcher, the sum over its selected processes.
     pub trees: Vec<Usage>,
@@ -52,11 +60,9 @@ pub struct HostUsage {
     pub threads: Vec<Usage>,
     /// Those that ever had traffic, which is anybody's in the launcher's network namespace.
     pub interfaces: Vec<Usage>,
-    /// Missing sources and damaged files.
-    #[serde(skip)]
-    pub notes: Vec<Note>,
+    /// What the sums lack.
+    pub omissions: Vec<Omission>,
     /// The same over time, with at most 3,072 points each.
-    #[serde(skip)]
     pub tracks: Vec<CounterTrack>,
 }
 
@@ -70,7 +76,7 @@ impl HostUsage {
     pub fn read(job: &Job, filter: &Filter) -> Self {
         let recorded_threads = job.threads.iter().map(|thread| (thread.process, thread.tid)).collect();
         let mut sums = Sums { recorded_threads, ..Sums::default() };
-        sums.damaged(job, &job.launcher_problems);
+        sums.damaged(&job.launcher_problems);
         for (tree, launcher) in job.launchers.iter().enumerate() {
             sums.add_launcher(job, filter, tree, launcher);
         }
@@ -101,10 +107,9 @@ struct Tree<'a> {
 }
 
 impl Sums {
-    fn damaged(&mut self, job: &Job, problems: &[Problem]) {
-        for Problem { path, message } in problems {
-            let text = format!("{}: {message}", job.shown_path(path).display());
-            self.usage.notes.push(Note::warning("host_samples_lost", text));
+    fn damaged(&mut self, problems: &[Problem]) {
+        for problem in problems {
+            self.usage.omissions.push(Omission::Damaged(problem.clone()));
             self.usage.was_sampled = true;
         }
     }
@@ -120,8 +125,7 @@ impl Sums {
         };
         let (first, last) = filter.span(job);
         if launcher.has_deleted_samples {
-            let text = format!("older host samples of {} are deleted; the totals are of the rest", tree.host);
-            self.usage.notes.push(Note::info("host_samples_deleted", text));
+            self.usage.omissions.push(Omission::Deleted(launcher.host.clone()));
             self.usage.was_sampled = true;
         }
         let problems = launcher.read_samples(|sample| {
@@ -134,7 +138,7 @@ impl Sums {
                 self.add_sample(&mut tree, sample, span);
             }
         });
-        self.damaged(job, &problems);
+        self.damaged(&problems);
         let interfaces = self.interfaces.range_mut((index, String::new())..);
         interfaces.for_each(|(_, interface)| interface.sampled_ns = tree.total.sampled_ns);
         if tree.total.sampled_ns > 0 {
@@ -203,10 +207,9 @@ impl Sums {
         for rows in [&mut usage.processes, &mut usage.threads] {
             rows.sort_by_key(|row| std::cmp::Reverse((row.cpu_ns, row.peak_resident_bytes)));
         }
-        let note = |(source, reason)| {
-            Note::info("host_source_missing", format!("{source} was not collected: {reason}"))
-        };
-        usage.notes.extend(self.missing.into_iter().map(note));
+        usage
+            .omissions
+            .extend(self.missing.into_iter().map(|(source, reason)| Omission::Source(source, reason)));
         usage.tracks = self.tracks.finish();
         usage
     }

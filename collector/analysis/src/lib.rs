@@ -1,7 +1,7 @@
 //! Turns a job into answers, with one module for each question.
 //!
 //! Each analysis is a [`Visitor`](mstx_reader::Visitor) of the reader, in memory that does not grow with the number of
-//! events.
+//! events. It gives facts; `mstx-views` puts them into words.
 
 #![forbid(unsafe_code)]
 
@@ -11,9 +11,9 @@ mod counter;
 mod diff;
 mod histogram;
 pub mod host;
+mod inventory;
 pub mod memory;
 mod naming;
-mod notes;
 mod open;
 mod ranks;
 mod statistics;
@@ -24,16 +24,15 @@ mod threads;
 pub mod timeline;
 mod tree;
 mod waiting;
-pub mod wording;
 
-pub use alignment::{NoSuchMark, align};
+pub use alignment::{Alignment, align};
 pub use counter::{CounterTrack, Unit};
 pub use diff::{Change, Comparison, Diff, DiffRow, Side};
 pub use histogram::{Bucket, widen_buckets};
-pub use naming::{Group, Naming};
-pub use notes::{Note, Severity, notes, why_empty};
+pub use inventory::Inventory;
+pub use naming::{Group, Naming, OTHER_NAMES};
 pub use open::{OpenRange, OpenRanges};
-pub use ranks::{Rank, RankRow, RankTime, Ranks, Straggler};
+pub use ranks::{Evidence, Rank, RankRow, RankTime, Ranks, Straggler};
 pub use statistics::median;
 pub use step_rule::StepRule;
 pub use steps::{Cause, JobStep, Outlier, ProcessSteps, Step, Steps, steps_of};

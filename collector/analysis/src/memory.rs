@@ -26,8 +26,8 @@ use mstx_reader::{Filter, Outcome, Walk};
 
 pub use growth::MIN_STEPS;
 pub use results::{
-    Bin, Call, Finding, FindingKind, Fragmentation, Growth, Holder, MemoryReport, Pool, Region, Severity,
-    Unchecked,
+    Bin, Call, Doubt, Finding, FindingKind, Fragmentation, Growth, Holder, MemoryReport, Pool, Region,
+    Severity, Unchecked,
 };
 
 use blind_spots::BlindSpots;

@@ -5,13 +5,14 @@ mod families;
 mod spans;
 
 use budget::Budget;
+pub use budget::OTHER_NAMES;
 pub use families::Group;
 pub(crate) use families::{Families, MIN_NAMES, write_pattern};
 use mstx_reader::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 use regex::Regex;
 use spans::{Edge, Spans};
 
-use crate::{Note, Summary};
+use crate::Summary;
 
 /// How names are read. The default keeps every name as it is.
 #[derive(Debug, Default)]
@@ -34,9 +35,9 @@ impl Naming {
         Self { budget: Some(Budget::default()), ..Self::default() }
     }
 
-    /// Says so if that bound was reached.
-    pub fn note(&self) -> Option<Note> {
-        self.budget.as_ref()?.note()
+    /// Whether that bound was reached.
+    pub fn has_overflowed(&self) -> bool {
+        self.budget.as_ref().is_some_and(Budget::has_refused)
     }
 
     /// Reads the job to learn which names are nearly unique and differ only in numbers, and joins those from

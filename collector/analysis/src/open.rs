@@ -3,7 +3,6 @@
 use mstx_reader::{
     Job, Name, NameTable, Origin, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
 };
-use serde::Serialize;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -50,10 +49,9 @@ impl Visitor for Found {
 }
 
 /// One unfinished range.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct OpenRange<'a> {
     /// Where it started.
-    #[serde(flatten)]
     pub origin: Origin<'a>,
     /// That thread's name.
     pub thread_name: &'a str,

@@ -7,30 +7,25 @@ use std::cmp::Reverse;
 
 use mstx_reader::{Outcome, Walk};
 use serde::Serialize;
-pub use straggler::Straggler;
+pub use straggler::{Evidence, Straggler};
 use tally::{Cell, Tally};
 
+use crate::Naming;
 use crate::collective::is_collective;
 use crate::statistics::median;
-use crate::wording::plural;
-use crate::{Naming, Note};
 
 /// A job's ranks, compared.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Ranks {
-    /// The finding, for people. It may hold users' text.
-    pub verdict: String,
     /// The rank that loses most time, if one stands out.
     pub straggler: Option<Straggler>,
     /// The ranks that have finished ranges; in a job with no ranks, the processes.
     pub ranks: Vec<Rank>,
     /// A row for each name, the largest spread first.
     pub ranges: Vec<RankRow>,
-    /// What was left out.
-    #[serde(skip)]
-    pub note: Option<Note>,
+    /// The processes that were left out because they have no rank, while others do.
+    pub rankless: usize,
     /// What the walk found.
-    #[serde(skip)]
     pub outcome: Outcome,
 }
 
@@ -44,15 +39,6 @@ pub struct Rank {
     /// That process's index into [`Job::processes`](mstx_reader::Job::processes).
     #[serde(skip)]
     pub process: usize,
-}
-
-impl std::fmt::Display for Rank {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.rank {
-            Some(rank) => write!(formatter, "rank {rank}"),
-            None => write!(formatter, "pid {}", self.pid),
-        }
-    }
 }
 
 /// One rank's finished ranges of one name.
@@ -142,11 +128,10 @@ impl Ranks {
         let mut firsts: Vec<_> = cells.iter().map(|cell| cell.rank).collect();
         firsts.sort_unstable();
         firsts.dedup();
-        let rankless = firsts.iter().filter(|&&first| job.processes[first].rank.is_none()).count();
-        let note = (0 < rankless && rankless < firsts.len()).then(|| {
+        let all = firsts.len();
+        if firsts.iter().any(|&first| job.processes[first].rank.is_some()) {
             firsts.retain(|&first| job.processes[first].rank.is_some());
-            Note::info("no_rank", format!("left out {} with no rank", plural(rankless as u64, "process")))
-        });
+        }
         cells.retain_mut(|cell| firsts.binary_search(&cell.rank).map(|place| cell.rank = place).is_ok());
         let rank = |process: usize| Rank {
             rank: job.processes[process].rank,
@@ -162,7 +147,7 @@ impl Ranks {
                 Column { domain, name, cells, is_wait: is_collective(domain, name) || ends_together(cells) }
             })
             .collect();
-        let (straggler, verdict) = straggler::find(&ranks, &columns);
+        let straggler = straggler::find(&ranks, &columns);
         let mut ranges: Vec<_> = columns.iter().map(|column| column.row(&ranks)).collect();
         ranges.sort_by(|left, right| {
             (right.spread_ns, right.median_ns, &left.name, &left.domain).cmp(&(
@@ -172,6 +157,6 @@ impl Ranks {
                 &right.domain,
             ))
         });
-        Self { verdict, straggler, ranks, ranges, note, outcome }
+        Self { straggler, rankless: all - ranks.len(), ranks, ranges, outcome }
     }
 }

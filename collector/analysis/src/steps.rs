@@ -17,11 +17,8 @@ pub use outliers::Outlier;
 
 use crate::statistics::{deviation, median, quantile, widened};
 use crate::step_rule::StepKind;
-use crate::wording::{duration, plural, quoted};
 use crate::{Naming, StepRule};
 
-/// With fewer, no step is typical.
-const MIN_STEPS: usize = 5;
 /// An outlier exceeds the median by this many deviations, and by this share of it.
 const OUTLIER_DEVIATIONS: f64 = 6.0;
 const OUTLIER_SHARE: f64 = 0.1;
@@ -29,10 +26,8 @@ const OUTLIER_SHARE: f64 = 0.1;
 const MIN_EXCESS_NS: u64 = 10_000;
 
 /// A job's steps.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Steps {
-    /// The finding, for people. It may hold users' text.
-    pub verdict: String,
     /// The job's steps, in order.
     pub steps: Vec<JobStep>,
     /// The steps that are outliers in some process, the largest excess first.
@@ -40,10 +35,8 @@ pub struct Steps {
     /// The processes that have steps, in the job's order.
     pub processes: Vec<ProcessSteps>,
     /// What the walk found.
-    #[serde(skip)]
     pub outcome: Outcome,
     /// Whether processes' steps are matched by their numbers, and not by their places.
-    #[serde(skip)]
     is_by_number: bool,
 }
 
@@ -117,7 +110,7 @@ impl ProcessSteps {
             p50_ns,
             p95_ns,
             max_ns,
-            outlier_above_ns: (steps.len() >= MIN_STEPS).then_some(limit),
+            outlier_above_ns: (steps.len() >= Steps::MIN_STEPS).then_some(limit),
             steps,
         }
     }
@@ -129,6 +122,9 @@ impl ProcessSteps {
 }
 
 impl Steps {
+    /// With fewer, no step is typical.
+    pub const MIN_STEPS: usize = 5;
+
     /// Finds the steps that the walk's filter selects, and explains the outliers by names as `naming` gives them.
     pub fn new(walk: &Walk<'_>, naming: &Naming, rule: &StepRule) -> Self {
         let mut steps = Self::find(walk, naming, rule);
@@ -147,18 +143,15 @@ impl Steps {
         let is_by_number = processes
             .iter()
             .all(|process| process.steps.is_sorted_by(|left, right| left.number < right.number));
-        let (verdict, steps, outliers) = Default::default();
-        let mut result = Self { verdict, steps, outliers, processes, outcome, is_by_number };
+        let mut result = Self { steps: Vec::new(), outliers: Vec::new(), processes, outcome, is_by_number };
         result.steps = result.job_steps();
         result.outliers = outliers::list(&result);
-        result.verdict = result.sentence(rule);
         result
     }
 
     /// The second half: reads the processes with outliers again, for the causes of the largest.
     pub fn explain(&mut self, walk: &Walk<'_>, naming: &Naming, rule: &StepRule) {
         outliers::explain(self, walk, naming, rule);
-        self.verdict = self.sentence(rule);
     }
 
     /// A process's row of the matrix: its time in each of [`steps`](Self::steps), if it took that step.
@@ -206,37 +199,5 @@ impl Steps {
             }
         }
         steps
-    }
-
-    fn sentence(&self, rule: &StepRule) -> String {
-        if self.steps.is_empty() {
-            return match rule.name() {
-                Some(name) => format!(
-                    "No steps: there is no finished range, and no pair of marks, named {}. `mstx report` lists the names.",
-                    quoted(name)
-                ),
-                None => {
-                    "No steps: no finished range is named \"ProfilerStep#N\", \"step N\", \"step start\" or \
-                         \"step\". Name a range or a mark with --step NAME."
-                        .to_owned()
-                }
-            };
-        }
-        let all = format!(
-            "{}, with a median of {}",
-            plural(self.steps.len() as u64, "step"),
-            duration(self.median_ns())
-        );
-        match self.outliers.first() {
-            Some(worst) => format!(
-                "{all} and {}. {}",
-                plural(self.outliers.len() as u64, "outlier"),
-                worst.sentence(self)
-            ),
-            None if self.processes.iter().all(|process| process.outlier_above_ns.is_none()) => {
-                format!("{all}. It takes {MIN_STEPS} steps to tell an outlier.")
-            }
-            None => format!("{all}. No step is an outlier."),
-        }
     }
 }

@@ -1,7 +1,6 @@
 //! What each thread did.
 
 use mstx_reader::{Name, Origin, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
-use serde::Serialize;
 
 #[derive(Clone, Copy)]
 struct Activity {
@@ -55,10 +54,9 @@ impl Visitor for Activities {
 }
 
 /// One thread's selected events.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct ThreadRow<'a> {
     /// Which thread.
-    #[serde(flatten)]
     pub origin: Origin<'a>,
     /// The last name that it had.
     pub name: &'a str,

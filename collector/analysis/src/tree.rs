@@ -4,10 +4,8 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use mstx_reader::{Name, NameTable, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
-use serde::Serialize;
 
-use crate::wording::{count, plural};
-use crate::{Naming, Note};
+use crate::Naming;
 
 /// Writing out every path takes time in the square of the depth.
 const MAX_DEPTH: u32 = 4096;
@@ -154,7 +152,7 @@ impl Visitor for Paths {
 }
 
 /// The finished ranges of one name under one path.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "the usual statistics")]
 pub struct TreeRow<'a> {
     /// 0 at the top. Its parent is the last row before it that is less deep.
@@ -211,10 +209,8 @@ impl Tree {
         self.rows().filter(|row| row.depth == 0).fold(0, |sum, row| sum.saturating_add(row.total_ns))
     }
 
-    /// Says so if paths were cut.
-    pub fn note(&self) -> Option<Note> {
-        let (ranges, depth) = (plural(self.paths.too_deep, "range"), count(MAX_DEPTH.into()));
-        let text = format!("{ranges} nested more than {depth} deep are shown as self time at that depth");
-        (self.paths.too_deep > 0).then(|| Note::info("deep_ranges", text))
+    /// How many ranges lie too deep to have rows, and the depth whose self time has them.
+    pub fn too_deep(&self) -> (u64, u32) {
+        (self.paths.too_deep, MAX_DEPTH)
     }
 }

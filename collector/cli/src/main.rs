@@ -1,12 +1,10 @@
 //! The `mstx` command. Each subcommand is a module of `commands`; the other modules are what they share.
 
-mod answer;
 mod commands;
+mod layout;
 mod msprof;
 mod reading;
 mod recording;
-mod sheet;
-mod table;
 mod units;
 mod usage;
 
@@ -26,13 +24,12 @@ struct Cli {
 
 /// Writes one line to standard error, safe for a terminal. That nobody reads it is no error.
 fn say(message: impl Display) {
-    let line = format!("mstx: {}\n", table::safe(&message.to_string()));
+    let line = format!("mstx: {}\n", mstx_views::wording::safe(&message.to_string()));
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
 fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
-    let of_json = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
-    cause.downcast_ref().map(io::Error::kind).or_else(of_json) == Some(io::ErrorKind::BrokenPipe)
+    cause.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
 }
 
 fn main() -> ExitCode {

@@ -5,18 +5,17 @@ mod naming;
 mod newest;
 mod progress_bar;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use filters::{FilterArgs, parse_regex};
-use mstx_analysis::{Note, Severity};
 use mstx_reader::{Filter, Job, Outcome, Progress, Walk};
+use mstx_views::{Input, Note, notes};
 pub use naming::NamingArgs;
 pub use newest::newest_session;
 use progress_bar::ProgressBar;
 
-use crate::table::safe;
+use crate::layout::print_notes;
 
 /// The arguments of every reading command.
 #[derive(clap::Args, Default)]
@@ -31,9 +30,8 @@ pub struct ReadingArgs {
 /// An opened job, and what to read of it.
 pub struct Reading {
     pub job: Job,
-    pub filter: Filter,
-    /// What opening it had to say.
-    notes: Vec<Note>,
+    filter: Filter,
+    alignment: Option<Note>,
     progress: Arc<Progress>,
     bar: ProgressBar,
 }
@@ -60,20 +58,14 @@ impl Reading {
     pub fn open(paths: &[PathBuf], filters: &FilterArgs) -> anyhow::Result<Self> {
         let filter = filters.filter()?;
         let mut job = Job::open(paths)?;
-        let notes =
-            filters.align_on.as_deref().map(|mark| mstx_analysis::align(&mut job, mark)).transpose()?;
-        let progress = Arc::default();
-        Ok(Self {
-            job,
-            filter,
-            notes: notes.unwrap_or_default(),
-            bar: ProgressBar::start(&progress),
-            progress,
-        })
+        let aligned = filters.align_on.as_deref().map_or(Ok(None), |mark| notes::align(&mut job, mark));
+        let (alignment, progress) = (aligned.map_err(anyhow::Error::msg)?, Arc::default());
+        Ok(Self { job, filter, alignment, bar: ProgressBar::start(&progress), progress })
     }
 
-    pub fn walk(&self) -> Walk<'_> {
-        Walk { job: &self.job, filter: &self.filter, progress: &self.progress }
+    pub fn input(&self) -> Input<'_> {
+        let walk = Walk { job: &self.job, filter: &self.filter, progress: &self.progress };
+        Input { walk, alignment: self.alignment.as_ref() }
     }
 
     /// Takes the progress bar off the terminal. Call it before printing a result.
@@ -81,28 +73,10 @@ impl Reading {
         self.bar.end();
     }
 
-    /// Whatever makes the result less than the whole truth.
-    pub fn notes(&self, outcome: &Outcome) -> Vec<Note> {
-        self.notes.iter().cloned().chain(mstx_analysis::notes(&self.walk(), outcome)).collect()
-    }
-
-    /// Says those notes on standard error.
+    /// Says on standard error whatever makes the result less than the whole truth.
     pub fn warn(&self, outcome: &Outcome) {
-        let notes = self.notes(outcome);
+        let notes = self.input().notes(outcome);
         self.end_progress();
         print_notes(&notes);
     }
-}
-
-/// Says notes on standard error, which may be closed.
-pub fn print_notes(notes: &[Note]) {
-    let _ = write_notes(notes, "mstx: ", &mut io::stderr());
-}
-
-/// Writes each note as a line that is safe for a terminal.
-pub fn write_notes(notes: &[Note], prefix: &str, output: &mut dyn Write) -> io::Result<()> {
-    notes.iter().try_for_each(|note| {
-        let severity = if note.severity == Severity::Warning { "warning" } else { "note" };
-        output.write_all(format!("{prefix}{severity}: {}\n", safe(&note.text)).as_bytes())
-    })
 }

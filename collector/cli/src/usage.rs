@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use mstx_views::wording::safe;
 
 use crate::recording::config;
-use crate::table::safe;
 use crate::{Cli, msprof};
 
 /// Parses the command line, with the options of its config file. Exits after showing help or the version.
@@ -27,6 +28,19 @@ pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
         matches = match_words(&mut cli, &words).context(place)?;
     }
     Ok(Cli::from_arg_matches(&matches)?)
+}
+
+/// Parses one of a list of choices. Each has a name, a line of help that may be empty, and a value.
+pub fn choices<T: Clone + Send + Sync + 'static>(
+    list: impl IntoIterator<Item = (&'static str, &'static str, T)>,
+) -> impl TypedValueParser<Value = T> {
+    let list: Vec<_> = list.into_iter().collect();
+    let names = list.iter().map(|&(name, help, _)| match help {
+        "" => PossibleValue::new(name),
+        _ => PossibleValue::new(name).help(help),
+    });
+    PossibleValuesParser::new(names)
+        .map(move |name| list.iter().find(|it| it.0 == name).expect("clap checked the name").2.clone())
 }
 
 fn match_words(cli: &mut clap::Command, words: &[OsString]) -> anyhow::Result<ArgMatches> {

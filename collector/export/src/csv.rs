@@ -17,7 +17,7 @@ impl Dialect for Csv {
     const END: &str = "\n";
 
     fn push_text(row: &mut Vec<u8>, text: &str) {
-        crate::push_csv_cell(row, text);
+        mstx_views::push_csv_cell(row, text);
     }
 }
 

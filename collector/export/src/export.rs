@@ -50,7 +50,8 @@ impl Export<'_> {
         tracks
     }
 
-    pub(crate) fn may_have_pools(&self, outcome: &Outcome) -> bool {
+    /// False if the walk with this outcome shows that there is no pool.
+    pub fn may_have_pools(&self, outcome: &Outcome) -> bool {
         let has_read_all_threads = self.walk.filter.tids.is_empty();
         !has_read_all_threads || outcome.threads.values().any(|thread| thread.memory_events > 0)
     }

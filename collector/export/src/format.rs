@@ -8,7 +8,7 @@ use mstx_reader::Outcome;
 use crate::folder::{Folder, write_folder};
 use crate::{Export, Output, Table, write_output};
 
-/// Every format.
+/// Every format but the page, which is `mstx-web`'s.
 pub const FORMATS: &[Format] = &[
     Format::text("jsonl", "One JSON object for each mark and range", crate::jsonl::write).with_tables(),
     Format::text("csv", "One row for each mark and range", crate::csv::write).with_tables(),
@@ -26,7 +26,6 @@ pub const FORMATS: &[Format] = &[
         .viewable_to(256_000_000),
     Format::text("folded", "Call paths and their self time, for flame graph tools", crate::folded::write),
     Format::folder("msprof", "The folders, CSV and database that msprof writes", crate::msprof::write),
-    Format::text("html", "A report for a browser, in one file that needs no network", crate::html::write),
 ];
 
 type WriteFile = fn(&Export<'_>, &mut Output) -> io::Result<Outcome>;
@@ -65,7 +64,8 @@ impl Format {
         Self { name, about, writer, has_tables: false, viewable_bytes: u64::MAX }
     }
 
-    const fn text(name: &'static str, about: &'static str, write: WriteFile) -> Self {
+    /// A format that is one file of text.
+    pub const fn text(name: &'static str, about: &'static str, write: WriteFile) -> Self {
         Self::new(name, about, Writer::Text(write))
     }
 
@@ -83,11 +83,6 @@ impl Format {
 
     const fn viewable_to(self, viewable_bytes: u64) -> Self {
         Self { viewable_bytes, ..self }
-    }
-
-    /// The format with this name.
-    pub fn named(name: &str) -> Option<&'static Self> {
-        FORMATS.iter().find(|format| format.name == name)
     }
 
     /// Writes to `path`, which must not be one of `inputs`. `None` means that a pipe's reader left early.

@@ -5,7 +5,6 @@
 
 #![forbid(unsafe_code)]
 
-mod cell;
 mod chrome;
 mod csv;
 mod digits;
@@ -13,7 +12,6 @@ mod export;
 mod folded;
 mod folder;
 mod format;
-mod html;
 mod interner;
 mod json;
 mod jsonl;
@@ -27,7 +25,6 @@ mod regions;
 mod sink;
 mod timeline;
 
-pub use cell::push_csv_cell;
 pub use export::{Export, Table};
 pub use format::{FORMATS, Format, Written};
 pub use output::{Output, write_output};

@@ -13,6 +13,11 @@ pub const TOOL_VARIABLE: &str = "MSTX_INJECTION_PATH";
 /// A variable to set, or with no value to unset.
 pub type Variable = (&'static str, Option<OsString>);
 
+/// Whether this library is our own, under its usual name or as a framework's gate.
+pub fn is_collector(path: &Path) -> bool {
+    path.ends_with(embedded::COLLECTOR_NAME) || framework::is_gate(path)
+}
+
 /// Unpacks the collector, and returns the variables that make a program record with these settings.
 pub fn variables(
     settings: &Settings,
@@ -22,8 +27,7 @@ pub fn variables(
     let gate = framework.map(Framework::open_gate).transpose()?;
     let collector = gate.as_ref().map_or_else(embedded::collector, |gate| Ok(gate.collector.clone()))?;
     if let Some(other) = std::env::var_os(TOOL_VARIABLE).filter(|path| !path.is_empty())
-        && !Path::new(&other).ends_with(embedded::COLLECTOR_NAME)
-        && !framework::is_gate(other.as_ref())
+        && !is_collector(other.as_ref())
     {
         warn(format_args!(
             "{TOOL_VARIABLE} was already set, to {}; a program has one tool, so mstx takes its place. To use \

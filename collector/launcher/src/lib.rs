@@ -20,7 +20,7 @@ use std::fmt::Arguments;
 
 use mstx_store::{LogLevel, Settings};
 
-pub use environment::{TOOL_VARIABLE, Variable, variables};
+pub use environment::{TOOL_VARIABLE, Variable, is_collector, variables};
 pub use framework::Framework;
 pub use inheritance::prepare_process;
 pub use launch::{Finished, Options, replace_with, run};

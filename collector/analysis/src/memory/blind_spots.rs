@@ -2,6 +2,8 @@
 
 use mstx_reader::{Ending, GapCause, Process, Timestamp};
 
+use super::Doubt;
+
 /// Gaps are timed to the microsecond, and a call that races with a pause may fall on either side of it.
 const MARGIN_NS: u64 = 2_000;
 
@@ -10,7 +12,7 @@ pub(super) struct BlindSpots {
     spans: Vec<(Timestamp, Timestamp)>,
     has_unseen_past: bool,
     has_exited: bool,
-    pub reasons: Vec<&'static str>,
+    pub reasons: Vec<Doubt>,
 }
 
 impl BlindSpots {
@@ -25,21 +27,15 @@ impl BlindSpots {
                 Some(last) if from <= last.1 => last.1 = last.1.max(to),
                 _ => spans.push((from, to)),
             }
-            let reason = match cause {
-                GapCause::Paused | GapCause::PausedAtTimes => "recording was paused",
-                GapCause::Dropped => "calls were dropped",
-                GapCause::Deleted => "a storage limit deleted events",
-                GapCause::Damaged => "the trace is damaged",
-            };
-            if !reasons.contains(&reason) {
-                reasons.push(reason);
+            if !reasons.contains(&Doubt::Gap(cause)) {
+                reasons.push(Doubt::Gap(cause));
             }
         }
-        reasons.extend(process.has_unseen_past.then_some("it was forked or began recording late"));
+        reasons.extend(process.has_unseen_past.then_some(Doubt::UnseenPast));
         reasons.extend(match process.ending {
             Ending::Exited(_) => None,
-            Ending::Running(_) => Some("it is still running"),
-            Ending::Vanished => Some("it left no exit record"),
+            Ending::Running(_) => Some(Doubt::Running),
+            Ending::Vanished => Some(Doubt::Vanished),
         });
         let has_exited = matches!(process.ending, Ending::Exited(_));
         Self { spans, has_unseen_past: process.has_unseen_past, has_exited, reasons }

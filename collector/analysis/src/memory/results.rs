@@ -1,10 +1,10 @@
 //! What the analysis of pools gives: plain data, which serialises to the JSON of `mstx memory`.
 
-use mstx_reader::{ThreadId, Timestamp};
+use mstx_reader::{GapCause, ThreadId, Timestamp};
 use serde::{Serialize, Serializer};
 
 /// All pools of a job, and what is wrong with them.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct MemoryReport {
     /// By process, domain and device.
     pub pools: Vec<Pool>,
@@ -228,15 +228,28 @@ fn hex<S: Serializer>(address: &u64, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("{address:#x}"))
 }
 
+/// Why a process may have made calls that its trace lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// The trace has a gap.
+    Gap(GapCause),
+    /// It was forked, or began recording late.
+    UnseenPast,
+    /// It has yet to end.
+    Running,
+    /// It left no exit record.
+    Vanished,
+}
+
 /// What could not be judged of one process.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Unchecked {
     /// The process's key.
     pub process: String,
     /// The process's id.
     pub pid: u32,
-    /// Why its trace is not the whole story, each as a clause.
-    pub reasons: Vec<&'static str>,
+    /// Why its trace is not the whole story.
+    pub reasons: Vec<Doubt>,
     /// Calls that looked wrong, and that those reasons could explain.
     pub calls: u64,
     /// Regions live at the end, which may have been freed unseen.

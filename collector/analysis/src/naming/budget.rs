@@ -6,13 +6,13 @@ use std::sync::{PoisonError, RwLock};
 use mstx_reader::{Name, NameTable};
 
 use super::families::write_pattern;
-use crate::Note;
 
 /// For exact names, and as much again for the patterns of later ones.
 const TIER_BYTES: usize = 16 << 20;
 /// What a name's statistics take besides its text.
 const ENTRY_BYTES: usize = 128;
-const OTHERS: &str = "(other names)";
+/// The row of the names for which there is no room, even as patterns.
+pub const OTHER_NAMES: &str = "(other names)";
 
 #[derive(Debug, Default)]
 struct Admitted {
@@ -53,7 +53,7 @@ impl Budget {
             substitute.push_str(name.text);
         }
         if !self.admits(name.domain, substitute, 2 * TIER_BYTES) {
-            OTHERS.clone_into(substitute);
+            OTHER_NAMES.clone_into(substitute);
         }
         if substitute != name.text {
             self.has_refused.store(true, Ordering::Relaxed);
@@ -61,11 +61,7 @@ impl Budget {
         true
     }
 
-    pub fn note(&self) -> Option<Note> {
-        let text = format!(
-            "there were too many distinct names to keep; later ones are counted with # for their numbers, or as \
-             \"{OTHERS}\"; `mstx report --format json` has them all"
-        );
-        self.has_refused.load(Ordering::Relaxed).then(|| Note::info("too_many_names", text))
+    pub fn has_refused(&self) -> bool {
+        self.has_refused.load(Ordering::Relaxed)
     }
 }

@@ -2,9 +2,6 @@
 
 use mstx_reader::NameTable;
 
-use crate::Note;
-use crate::wording::{list, plural, quoted};
-
 /// Fewer names than this read well as they are.
 pub(crate) const MIN_NAMES: u64 = 10;
 /// A name that threads repeat no more often, as a retry would, stays in a family of otherwise unique names.
@@ -21,15 +18,6 @@ pub struct Group {
     pub name: String,
     /// How many distinct names it stands for.
     pub names: u64,
-}
-
-impl Group {
-    /// Says what was joined, if anything was.
-    pub fn note(groups: &[Self]) -> Option<Note> {
-        let words = |group: &Self| format!("{} as {}", plural(group.names, "name"), quoted(&group.name));
-        let text = format!("grouped {}; --exact-names keeps them apart", list(groups.iter().map(words), 4));
-        (!groups.is_empty()).then(|| Note::info("grouped_names", text))
-    }
 }
 
 /// Which names to replace by their patterns.

@@ -8,7 +8,6 @@ use super::{Column, Rank};
 use crate::StepRule;
 use crate::collective::is_collective;
 use crate::statistics::{deviation, median};
-use crate::wording::{count, duration, list, quoted};
 
 /// A loss counts if it exceeds all of these: a time, a share of the run, and a share of the typical time.
 const MIN_LOSS_NS: u64 = 100_000;
@@ -35,6 +34,27 @@ pub struct Straggler {
     pub excess_ns: u64,
     /// Other ranks that stand out there, by at least half as much.
     pub others: Vec<Rank>,
+    /// How the loss shows.
+    #[serde(skip)]
+    pub evidence: Evidence,
+}
+
+/// How a straggler differs from the median rank.
+#[derive(Clone, Debug)]
+pub enum Evidence {
+    /// It waits less in the range of this name, and no range accounts for that.
+    LateTo(String),
+    /// Most ranks do not run the range.
+    ExtraWork,
+    /// It spends longer in the range.
+    Slower {
+        /// Its self time there.
+        self_ns: u64,
+        /// Whether the range has others inside it.
+        has_children: bool,
+        /// Its calls, and the median rank's.
+        calls: (u64, u64),
+    },
 }
 
 /// By how much one rank differs from the median in one name.
@@ -136,57 +156,32 @@ fn weight(loss: &Loss<'_>) -> u64 {
     loss.excess_ns >> if loss.is_lateness { 2 } else { u32::from(may_wait) }
 }
 
-pub(super) fn find(ranks: &[Rank], columns: &[Column<'_>]) -> (Option<Straggler>, String) {
-    let noun = if ranks.iter().any(|rank| rank.rank.is_some()) { "rank" } else { "process" };
-    match ranks {
-        [] => return (None, "There are no finished ranges to compare.".to_owned()),
-        [only] => return (None, format!("Only {only} has finished ranges, so there is nothing to compare.")),
-        _ => {}
+pub(super) fn find(ranks: &[Rank], columns: &[Column<'_>]) -> Option<Straggler> {
+    if ranks.len() < 2 {
+        return None;
     }
     let run_ns = run_ns(ranks.len(), columns);
     let common = columns.iter().filter(|column| is_common(column, ranks.len()));
     let mut found: Vec<_> = common.flat_map(|column| losses(column, run_ns)).collect();
     found.extend(extra_work(ranks.len(), columns, run_ns));
 
-    let Some(worst) = found.iter().rev().max_by_key(|loss| weight(loss)) else {
-        return (None, format!("No {noun} stands out among the {}.", count(ranks.len() as u64)));
-    };
+    let worst = found.iter().rev().max_by_key(|loss| weight(loss))?;
     let is_like = |loss: &&Loss<'_>| {
         loss.cell.name == worst.cell.name
             && loss.cell.rank != worst.cell.rank
             && loss.excess_ns >= worst.excess_ns / 2
     };
     let others: Vec<_> = found.iter().filter(is_like).map(|loss| ranks[loss.cell.rank]).collect();
-    let worst = &worst.is_lateness.then(|| source(worst, columns)).flatten().unwrap_or(*worst);
-    let (rank, place) = (ranks[worst.cell.rank], (!worst.is_lateness).then_some(worst.column));
-
-    let mut sentence = format!("The straggler is {rank}: {}.", explanation(worst, noun, ranks.len()));
-    if !others.is_empty() {
-        sentence += &format!(" The same goes for {}.", list(others.iter().map(Rank::to_string), 4));
-    }
-    let (domain, name) = place.map(|column| (column.domain.to_owned(), column.name.to_owned())).unzip();
-    (Some(Straggler { rank, domain, name, excess_ns: worst.excess_ns, others }), sentence)
-}
-
-fn explanation(
-    &Loss { column, cell, excess_ns, is_lateness }: &Loss<'_>,
-    noun: &str,
-    ranks: usize,
-) -> String {
-    let (name, excess, own) = (quoted(column.name), duration(excess_ns), duration(cell.self_ns));
-    if is_lateness {
-        return format!(
-            "it comes {excess} late to {name} in all, and none of the ranges read accounts for that"
-        );
-    }
-    if !is_common(column, ranks) {
-        return format!("it loses {excess} in {name}, which a typical {noun} does not run");
-    }
-    let inner = if cell.self_ns < cell.total_ns { " itself, outside its inner ranges" } else { "" };
-    let calls = match median(column.cells.iter().map(|cell| cell.count)) {
-        typical if typical == cell.count => String::new(),
-        typical => format!(", in {} calls against {}", count(cell.count), count(typical)),
+    let Loss { column, cell, excess_ns, is_lateness } =
+        worst.is_lateness.then(|| source(worst, columns)).flatten().unwrap_or(*worst);
+    let evidence = if is_lateness {
+        Evidence::LateTo(column.name.to_owned())
+    } else if is_common(column, ranks.len()) {
+        let calls = (cell.count, median(column.cells.iter().map(|cell| cell.count)));
+        Evidence::Slower { self_ns: cell.self_ns, has_children: cell.self_ns < cell.total_ns, calls }
+    } else {
+        Evidence::ExtraWork
     };
-    let typical = duration(cell.self_ns - excess_ns);
-    format!("it loses {excess} in {name}{inner} ({own} against a typical {noun}'s {typical}{calls})")
+    let (domain, name) = (!is_lateness).then(|| (column.domain.to_owned(), column.name.to_owned())).unzip();
+    Some(Straggler { rank: ranks[cell.rank], domain, name, excess_ns, others, evidence })
 }

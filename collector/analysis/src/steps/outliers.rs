@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::causes::{self, Cause};
 use super::{ProcessSteps, Step, Steps};
 use crate::collective::is_collective;
-use crate::wording::{duration, quoted};
 use crate::{Naming, StepRule};
 
 /// A step that took much longer than is typical of its process.
@@ -52,29 +51,14 @@ impl Outlier {
         }
     }
 
-    fn main_cause(&self) -> Option<&Cause> {
+    /// The first of its causes.
+    pub fn main_cause(&self) -> Option<&Cause> {
         self.causes.as_ref()?.first()
     }
 
-    pub(super) fn sentence(&self, steps: &Steps) -> String {
-        let who = match self.rank {
-            _ if steps.processes.len() == 1 => String::new(),
-            Some(rank) => format!(" on rank {rank}"),
-            None => format!(" in pid {}", self.pid),
-        };
-        let (time, excess) = (duration(self.duration_ns), duration(self.excess_ns));
-        let start = format!("Step {} took {time}{who}, {excess} more than usual", self.step);
-        let Some(causes) = &self.causes else { return format!("{start}.") };
-        let words = |cause: &Cause| format!("{} more in {}", duration(cause.excess_ns), quoted(&cause.name));
-        let own = match causes.iter().find(|cause| !cause.is_on_other_thread) {
-            Some(cause) if cause.is_step => format!("{} itself, outside its inner ranges", words(cause)),
-            Some(cause) => words(cause),
-            None => "no range of its thread accounts for it".to_owned(),
-        };
-        match causes.iter().find(|cause| cause.is_on_other_thread) {
-            Some(cause) => format!("{start}: {own}, while another thread spent {}.", words(cause)),
-            None => format!("{start}: {own}."),
-        }
+    /// Its largest cause on another thread than the step's, or else on that one.
+    pub fn cause(&self, is_on_other_thread: bool) -> Option<&Cause> {
+        self.causes.iter().flatten().find(|cause| cause.is_on_other_thread == is_on_other_thread)
     }
 }
 

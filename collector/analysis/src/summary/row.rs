@@ -1,12 +1,10 @@
 //! The rows of a summary. They borrow their names, so that ten million of them need not exist at once.
 
-use serde::Serialize;
-
 use super::cell::{Cell, Instance};
 use crate::histogram::{Bucket, Histogram, percentile};
 
 /// The finished ranges of one name. Percentiles are within 1% of the nearest-rank value; the rest is exact.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the usual statistics")]
 pub struct RangeRow<'a> {
     pub domain: &'a str,
@@ -22,9 +20,7 @@ pub struct RangeRow<'a> {
     pub p99_ns: u64,
     pub max_ns: u64,
     /// The longest of them.
-    #[serde(skip)]
     pub slowest: Instance,
-    #[serde(skip)]
     histogram: Option<&'a Histogram>,
 }
 
@@ -73,7 +69,7 @@ impl<'a> RangeRow<'a> {
 }
 
 /// The marks of one name.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the fields say what they are")]
 pub struct MarkRow<'a> {
     pub domain: &'a str,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use mstx_analysis::timeline::Timeline;
-use mstx_analysis::{Naming, OpenRanges, Summary, Tree, memory, notes, thread_rows};
+use mstx_analysis::{Naming, OpenRanges, Summary, Tree, memory, thread_rows};
 use mstx_reader::{Filter, Job, Name, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 #[derive(Default)]
@@ -74,7 +74,7 @@ fn report(walk: &Walk<'_>, events: u64) {
     // These need only return.
     Summary::new(walk, &Naming::new(Vec::new(), true));
     Timeline::new(walk, &summary.outcome, &[]);
-    notes(walk, &summary.outcome);
+    mstx_views::notes::of_walk(walk, &summary.outcome);
     memory::analyze(walk);
 }
 

@@ -4,8 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use mstx_analysis::wording::{count, plural, size};
 use mstx_reader::archive::{MAX_ENTRIES, MAX_UNPACKED_BYTES, Packer};
+use mstx_views::wording::{count, plural, size};
 
 use crate::reading::newest_session;
 use crate::say;

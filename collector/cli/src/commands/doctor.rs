@@ -10,9 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use mstx_launcher::Source;
-
-use crate::table::Column::Text;
-use crate::table::Table;
+use mstx_views::{Grid, Unit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     findings.extend([("CANN".into(), tools::cann()), ("Other tool".into(), tools::competitor())]);
     findings.extend(trial::run(output).into_iter().map(|(name, finding)| (name.into(), finding)));
 
-    let mut table = Table::new(&["Check", "Result", "Detail"].map(Text));
+    let mut table = Grid::new(["Check", "Result", "Detail"].map(|heading| (heading, Unit::Text)));
     for (name, (verdict, detail)) in &findings {
         let result = match verdict {
             Verdict::Works => "ok",

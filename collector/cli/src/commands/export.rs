@@ -4,22 +4,23 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use mstx_analysis::StepRule;
 use mstx_export::{Export, FORMATS, Format, Table};
 
-use crate::reading::{ReadingArgs, print_notes};
+use crate::layout::print_notes;
+use crate::reading::ReadingArgs;
+use crate::usage::choices;
 
 #[derive(clap::Args, Default)]
 pub struct Args {
     /// The format to write
-    #[arg(long, value_parser = format_names())]
+    #[arg(long, value_parser = choices(formats().map(|format| (format.name, format.about, format.name.to_owned()))))]
     format: String,
     /// The file or folder to write, or - for standard output
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     /// For jsonl, csv and parquet: a row for each mark and range, or for each memory region
-    #[arg(long, value_parser = tables(), default_value = Table::Events.name())]
+    #[arg(long, value_parser = choices(Table::ALL.map(|table| (table.name(), "", table))), default_value = Table::Events.name())]
     table: Table,
     /// For msprof: write only the databases
     #[arg(long)]
@@ -31,18 +32,14 @@ pub struct Args {
     reading: ReadingArgs,
 }
 
-fn format_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(FORMATS.iter().map(|format| PossibleValue::new(format.name).help(format.about)))
-}
-
-fn tables() -> impl TypedValueParser<Value = Table> {
-    let named = |name: String| Table::ALL.into_iter().find(|table| table.name() == name).unwrap_or_default();
-    PossibleValuesParser::new(Table::ALL.map(Table::name)).map(named)
+fn formats() -> impl Iterator<Item = &'static Format> {
+    FORMATS.iter().chain([&mstx_web::HTML])
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let format =
-        Format::named(&args.format).with_context(|| format!("no format is called {}", args.format))?;
+    let format = formats()
+        .find(|format| format.name == args.format)
+        .with_context(|| format!("no format is called {}", args.format))?;
     ensure!(!args.database_only || format.name == "msprof", "--database-only needs --format msprof");
     ensure!(args.step.is_none() || format.name == "html", "--step needs --format html");
     let reading = args.reading.open()?;
@@ -50,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         &args.reading.selection(&reading.job, args.step.iter().map(|name| format!("--step={name}")));
     let step_rule = &args.step.map(StepRule::named).unwrap_or_default();
     let export = Export {
-        walk: reading.walk(),
+        walk: reading.input().walk,
         table: args.table,
         is_database_only: args.database_only,
         selection,
@@ -58,9 +55,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     if let Some(written) = format.write(&export, &args.output, &args.reading.paths)? {
         reading.warn(&written.outcome);
-        let has_regions = || mstx_analysis::memory::regions(&export.walk, |_| Err(())).is_err();
-        if args.table == Table::Regions && !written.outcome.threads.is_empty() && !has_regions() {
-            print_notes(&[super::memory::why_empty(&export.walk)]);
+        if args.table == Table::Regions {
+            print_notes(mstx_views::memory::why_no_regions(&export.walk, &written.outcome).as_slice());
         }
         if let Some(warning) = written.warning {
             crate::say(format_args!("warning: {warning}"));

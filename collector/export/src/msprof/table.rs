@@ -11,7 +11,6 @@ use std::path::Path;
 use mstx_reader::{Job, Name, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 use crate::digits::{TimeDigits, push_number};
-use crate::push_csv_cell;
 
 const HEADER: &str = "Device_id,pid,tid,category,event_type,payload_type,payload_value,Start_time(us),\
     End_time(us),message_type,message,domain,Device Start_time(us),Device End_time(us)\n";
@@ -91,7 +90,7 @@ impl Visitor for Rows<'_> {
         self.scratch.extend_from_slice(b",N/A");
         for text in [name.text, name.domain] {
             self.scratch.push(b',');
-            push_csv_cell(&mut self.scratch, text);
+            mstx_views::push_csv_cell(&mut self.scratch, text);
         }
         self.scratch.extend_from_slice(b",N/A,N/A\n");
         self.scratch.as_slice().into()

@@ -4,15 +4,15 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use mstx_analysis::why_empty;
 use mstx_launcher::Finished;
 use mstx_reader::Job;
+use mstx_views::notes::why_empty;
 
 use super::Args;
 use crate::commands::export::export_session;
 use crate::commands::report;
+use crate::layout::print_notes;
 use crate::msprof::Files;
-use crate::reading::print_notes;
 use crate::say;
 
 /// Returns the program's status, unless that is success and a file that was asked for could not be written.

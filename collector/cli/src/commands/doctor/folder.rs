@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use mstx_analysis::wording::size;
+use mstx_views::wording::size;
 
 use super::{Finding, Verdict, text_of};
 

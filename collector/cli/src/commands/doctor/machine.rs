@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use mstx_analysis::wording::{duration, plural};
 use mstx_store::host;
+use mstx_views::wording::{duration, plural};
 
 use super::{Finding, Verdict, text_of, variable};
 

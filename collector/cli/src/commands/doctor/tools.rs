@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use mstx_launcher::TOOL_VARIABLE;
-use mstx_launcher::embedded::COLLECTOR_NAME;
+use mstx_launcher::{TOOL_VARIABLE, is_collector};
 
 use super::{Finding, Verdict, text_of, variable};
 
@@ -23,13 +22,13 @@ pub fn cann() -> Finding {
 
 pub fn competitor() -> Finding {
     const PRELOADED_TOOLS: [&str; 3] = ["mspti", "leaks", "memscope"];
-    let injected = variable(TOOL_VARIABLE).filter(|path| !path.ends_with(COLLECTOR_NAME));
+    let injected = variable(TOOL_VARIABLE).filter(|path| !is_collector(path));
     let injected = injected.map(|path| format!("{TOOL_VARIABLE} names {}", path.display()));
     let preloads =
         [variable("LD_PRELOAD").map(|list| list.display().to_string()), text_of("/etc/ld.so.preload")];
     let is_tool = |path: &&str| {
         let name = path.rsplit('/').next().unwrap_or(path);
-        PRELOADED_TOOLS.iter().any(|tool| name.contains(tool))
+        PRELOADED_TOOLS.iter().any(|tool| name.contains(tool)) && !is_collector(name.as_ref())
     };
     let preloaded = preloads.iter().flatten().flat_map(|list| list.split([':', ' ', '\n'])).filter(is_tool);
     let found: Vec<_> =

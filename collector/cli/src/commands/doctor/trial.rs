@@ -7,9 +7,9 @@ use std::ptr::null_mut;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use mstx_analysis::wording::count;
 use mstx_reader::{Filter, Job, Progress, Scratch, Walk};
 use mstx_sys::client;
+use mstx_views::wording::count;
 
 use super::{Finding, Verdict};
 

@@ -1,0 +1,67 @@
+//! Runs the analyses of steps and ranks, unless they would need too much memory.
+
+use mstx_analysis::{Naming, Ranks, Steps, Summary, waiting_ns};
+use mstx_export::Export;
+use mstx_views::steps::StepsReport;
+use mstx_views::wording::count;
+use mstx_views::{Note, Report};
+use serde_json::Value;
+
+use crate::{ranks, steps};
+
+const MAX_STEPS: u64 = 1_000_000;
+const MAX_PAIRS: u64 = 1_000_000;
+
+/// How much the analyses would have to hold.
+pub(crate) struct Sizes {
+    /// Over all processes.
+    steps: u64,
+    /// Of a process and a name that it may have; 0 with nothing to compare.
+    pairs: u64,
+}
+
+impl Sizes {
+    pub fn new(export: &Export<'_>, summary: &Summary) -> Self {
+        let (rule, processes) = (export.step_rule, summary.totals.processes);
+        let ranges = || summary.ranges().map(|row| (row.name, row.count));
+        let marks = summary.marks().map(|row| (row.name, row.count)).filter(|_| rule.name().is_some());
+        Self {
+            steps: ranges().chain(marks).filter(|(name, _)| rule.matches(name)).map(|(_, count)| count).sum(),
+            pairs: if processes > 1 { ranges().map(|(_, count)| count.min(processes)).sum() } else { 0 },
+        }
+    }
+}
+
+/// The steps and the ranks. Each is null if there are none.
+pub(crate) fn pack(
+    export: &Export<'_>,
+    naming: &Naming,
+    sizes: &Sizes,
+    notes: &mut Vec<Note>,
+) -> (Value, Value) {
+    let (walk, job, rule) = (&export.walk, export.walk.job, export.step_rule);
+    let mut fits = |size: u64, limit: u64, things: &str, view: &str| {
+        if size > limit {
+            let limit = count(limit);
+            let text = format!(
+                "the {view} are left out, with over {limit} {things}; see `mstx report --view {view}`"
+            );
+            notes.push(Note::info("too_large", text));
+        }
+        size <= limit
+    };
+    let may_have_steps = sizes.steps > 0 || rule.name().is_some();
+    let steps = (may_have_steps && fits(sizes.steps, MAX_STEPS, "steps", "steps"))
+        .then(|| StepsReport(Steps::new(walk, naming, rule), rule));
+    let ranks = (sizes.pairs > 0 && fits(sizes.pairs, MAX_PAIRS, "pairs of a rank and a name", "ranks"))
+        .then(|| Ranks::new(walk, naming));
+    let absent = steps.as_ref().filter(|steps| steps.0.steps.is_empty());
+    notes.extend(absent.map(|steps| Note::info("no_steps", steps.verdict())));
+    notes.extend(steps.iter().flat_map(|steps| steps.notes(job)));
+    let packed_ranks = ranks.map(|ranks| {
+        notes.extend(ranks.notes(job));
+        let steps = steps.as_ref().map(|report| &report.0);
+        ranks::pack(job, &ranks, steps, |steps| waiting_ns(walk, naming, rule, steps, &ranks))
+    });
+    (steps.map(|steps| steps::pack(job, &steps)).into(), packed_ranks.into())
+}
