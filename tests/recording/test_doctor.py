@@ -41,7 +41,7 @@ def test_it_names_cann_and_another_tool_and_records_all_the_same(tmp_path):
 
 @pytest.mark.parametrize("framework", ["marks", "memory"])
 def test_our_own_gate_is_no_other_tool(tmp_path, framework):
-    script = 'eval "$("$0" env --framework "$1" --output "$2")" && test "$LD_PRELOAD" && "$0" doctor --output "$2"'
+    script = 'eval "$("$0" env --framework "$1" -o "$2")" && test "$LD_PRELOAD" && "$0" doctor -o "$2"'
     result = harness.run(["sh", "-c", script, harness.MSTX, framework, tmp_path])
     assert re.search("Other tool +ok +none found", result.stdout)
 

@@ -136,8 +136,9 @@ def test_damage_is_named_when_packing_and_when_reading(tmp_path):
     assert any(f"{archive.path}/{segment.parent.name}/" in note["text"] for note in report["notes"])
 
 
-def test_many_damaged_files_are_all_named_as_in_the_archive(tmp_path, scratch):
-    path = compress(tmp_path / "bad", b"".join(entry(f"a/{at}.mstx", b"x") for at in range(10)))
+def test_many_damaged_files_are_all_named_as_in_the_archive(job, tmp_path, scratch):
+    intact = harness.run(["zstd", "-dc", job.archive.path], text=False).stdout
+    path = compress(tmp_path / "bad", b"".join(entry(f"a/{at}.mstx", b"x") for at in range(10)) + intact)
     notes = harness.mstx("report", path, env=scratch).stdout
     assert f"also damaged: {path}/a/8.mstx, {path}/a/9.mstx\n" in notes
 
