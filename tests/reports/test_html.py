@@ -83,6 +83,13 @@ def test_the_answers_name_what_was_planted(report):
     assert report.sections() == ["Timeline", "Statistics", "Flame graph", "Steps", "Ranks", "Memory"]
 
 
+def test_the_verdicts_are_those_of_the_report(report, training):
+    for view in ["steps", "ranks"]:
+        assert report.text(f"#{view} .verdict") == training.report("--view", view)["verdict"]
+    # The heat map marks this rank's label.
+    assert report.data["ranks"]["straggler"]["rank"] == 2
+
+
 def test_the_heat_map_takes_waiting_out_of_each_step_and_leads_to_it(report, training):
     events = training.events()
     rows = report.data["ranks"]["heat"]["rows"]

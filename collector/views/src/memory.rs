@@ -75,10 +75,8 @@ impl Report for Memory<'_> {
             (Format::Json, _) => {
                 out.field("pools", &report.pools)?;
                 out.field("findings", &report.findings)?;
-                out.field(
-                    "unchecked",
-                    &Vec::from_iter(report.unchecked.iter().map(findings::Unchecked::new)),
-                )?;
+                let unchecked: Vec<_> = report.unchecked.iter().map(findings::Unchecked::new).collect();
+                out.field("unchecked", &unchecked)?;
                 out.field("steps", &report.steps)
             }
             (Format::Table, _) if report.is_empty() => Ok(()),

@@ -112,10 +112,6 @@ pub fn newest<'a>(job: &Job, open: &'a OpenRanges<'_>, limit: usize) -> Vec<Row<
 pub fn card(job: &Job, first: &Row<'_>, all: u64) -> Card {
     let (gravity, .., label) = fate(job, first);
     let text = fate_sentence(job, first) + &only_if(all > 1, format!(". {} ranges are open", count(all)));
-    Card::new(
-        label,
-        card_name(first.range.name),
-        text,
-        if gravity == 0 { Tone::Danger } else { Tone::Warning },
-    )
+    let tone = if gravity == 0 { Tone::Danger } else { Tone::Warning };
+    Card::new(label, card_name(first.range.name), text, tone)
 }

@@ -16,6 +16,9 @@ use crate::{Card, Columns, Format, Note, Printer, Provenance, Report, Request, T
 pub(crate) const VIEW: View =
     View { name: "steps", about: "Each step's time, and what made the outliers slow", read };
 
+const NO_STEPS: &str = "No steps: no finished range is named \"ProfilerStep#N\", \"step N\", \"step start\" or \
+                        \"step\". Name a range or a mark with --step NAME.";
+
 /// A job's steps, and the rule that found them.
 #[derive(Debug)]
 pub struct StepsReport<'a>(pub Steps, pub &'a StepRule);
@@ -141,20 +144,13 @@ impl StepsReport<'_> {
     /// The finding, for people. It may hold users' text.
     pub fn verdict(&self) -> String {
         let Self(found @ Steps { steps, outliers, processes, .. }, rule) = self;
-        let all = format!(
-            "{}, with a median of {}",
-            plural(steps.len() as u64, "step"),
-            duration(found.median_ns())
-        );
+        let (number, median) = (plural(steps.len() as u64, "step"), duration(found.median_ns()));
+        let all = format!("{number}, with a median of {median}");
         match (outliers.first(), rule.name().map(quoted)) {
             (_, Some(name)) if steps.is_empty() => format!(
                 "No steps: there is no finished range, and no pair of marks, named {name}. `mstx report` lists the names."
             ),
-            _ if steps.is_empty() => {
-                "No steps: no finished range is named \"ProfilerStep#N\", \"step N\", \"step start\" \
-                                      or \"step\". Name a range or a mark with --step NAME."
-                    .to_owned()
-            }
+            _ if steps.is_empty() => NO_STEPS.to_owned(),
             (Some(worst), _) => {
                 let who = if worst.rank.is_some() { " on " } else { " in " }.to_owned()
                     + &rank_label(worst.pid, worst.rank);

@@ -69,6 +69,7 @@ pub(crate) fn pack(
         .map(|steps| pack_heat(job, steps, &waiting_ns(steps)));
     json!({
         "verdict": verdict(ranks), "count": ranks.ranks.len(), "cards": [card(ranks)], "heat": heat,
+        "straggler": ranks.straggler.as_ref().map(|straggler| straggler.rank),
         "has_ranks": ranks.ranks[0].rank.is_some(),
         "ranges": table::pack(job, ByteBudget::TABLE, &columns(), ranks.ranges.iter(), details),
     })

@@ -103,12 +103,8 @@ fn write_finding(job: &Job, finding: &Finding, output: &mut dyn Write) -> io::Re
     writeln!(output, "\n{severity}: {} in {domain}{device}, {process}", finding.kind.name())?;
     writeln!(output, "  {}", summary(finding))?;
     if let Some(growth) = finding.growth {
-        writeln!(
-            output,
-            "  grows by {} a step over {}",
-            size(growth.bytes_per_step),
-            plural(growth.steps, "step")
-        )?;
+        let (bytes, steps) = (size(growth.bytes_per_step), plural(growth.steps, "step"));
+        writeln!(output, "  grows by {bytes} a step over {steps}")?;
     }
     let (own, earlier) = match finding.kind {
         FindingKind::Leak | FindingKind::OutOfHeap | FindingKind::ZeroSize => ("allocated", ""),
@@ -123,13 +119,8 @@ fn write_finding(job: &Job, finding: &Finding, output: &mut dyn Write) -> io::Re
         (own, Some(&finding.call)),
     ];
     for (verb, call) in calls.into_iter().filter_map(|(verb, call)| Some((verb, call?))) {
-        writeln!(
-            output,
-            "  {verb} at {} on thread {} {}",
-            duration(call.time_ns.since(job.start)),
-            call.tid,
-            stack(call)
-        )?;
+        let time = duration(call.time_ns.since(job.start));
+        writeln!(output, "  {verb} at {time} on thread {} {}", call.tid, stack(call))?;
     }
     Ok(())
 }
@@ -167,11 +158,9 @@ impl<'a> Unchecked<'a> {
 /// One line for all the processes with the same reasons.
 fn write_unchecked(report: &MemoryReport, output: &mut dyn Write) -> io::Result<()> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    report
-        .unchecked
-        .iter()
-        .map(Unchecked::new)
-        .for_each(|one| groups.entry(one.reasons.clone()).or_default().push(one));
+    for one in report.unchecked.iter().map(Unchecked::new) {
+        groups.entry(one.reasons.clone()).or_default().push(one);
+    }
     for (reasons, group) in groups {
         let who = match &group[..] {
             [one] => process_label(one.pid, None),
@@ -211,11 +200,8 @@ fn summary(finding: &Finding) -> String {
     match (finding.count, finding.kind) {
         (1, _) => first,
         (regions, FindingKind::Leak) => {
-            format!(
-                "{} in {}{places}; the first: {first}",
-                size(finding.total_bytes),
-                plural(regions, "region")
-            )
+            let (bytes, regions) = (size(finding.total_bytes), plural(regions, "region"));
+            format!("{bytes} in {regions}{places}; the first: {first}")
         }
         (times, _) => format!("{} times{places}; the first: {first}", count(times)),
     }

@@ -75,9 +75,8 @@ impl Unit {
         match (self, value) {
             (_, Value::Missing) => String::new(),
             (Self::Name, Value::Text(name)) => Self::name(&name),
-            (Self::Domain, Value::Text(name)) => {
-                only_if(name != mstx_format::DEFAULT_DOMAIN, shorten(&safe(&name), 24).into())
-            }
+            (Self::Domain, Value::Text(name)) if name == mstx_format::DEFAULT_DOMAIN => String::new(),
+            (Self::Domain, Value::Text(name)) => shorten(&safe(&name), 24).into_owned(),
             (Self::Count, Value::Whole(number)) => count(number),
             (Self::Duration, Value::Whole(time)) => duration(time),
             (Self::Instant, Value::Whole(time)) => duration(Timestamp(time).since(job.start)),
@@ -100,8 +99,8 @@ pub(super) struct Column<'a, R> {
     pub key: String,
     pub value: Box<dyn Fn(&R) -> Value<'a> + 'a>,
     outputs: u8,
-    heading: &'static str,
-    page_heading: &'static str,
+    /// In a terminal, and on the page.
+    headings: [&'a str; 2],
     unit: Unit,
     is_shown: fn(&R) -> bool,
 }
@@ -123,22 +122,14 @@ impl<'a, R> Columns<'a, R> {
     pub(crate) fn column<V: Into<Value<'a>>>(
         mut self,
         key: &str,
-        heading: &'static str,
+        heading: &'a str,
         unit: Unit,
         value: impl Fn(&R) -> V + 'a,
     ) -> Self {
         let (key, outputs) = (key.to_owned(), TERMINAL | JSON | CSV | PAGE);
         let value = Box::new(move |row: &R| value(row).into());
         self.order.push(self.columns.len());
-        self.columns.push(Column {
-            key,
-            value,
-            outputs,
-            heading,
-            page_heading: heading,
-            unit,
-            is_shown: |_| true,
-        });
+        self.columns.push(Column { key, value, outputs, headings: [heading; 2], unit, is_shown: |_| true });
         self
     }
 
@@ -150,7 +141,7 @@ impl<'a, R> Columns<'a, R> {
     /// Adds one for a terminal.
     pub(crate) fn display<V: Into<Value<'a>>>(
         self,
-        heading: &'static str,
+        heading: &'a str,
         unit: Unit,
         value: impl Fn(&R) -> V + 'a,
     ) -> Self {
@@ -161,7 +152,7 @@ impl<'a, R> Columns<'a, R> {
     pub(crate) fn page<V: Into<Value<'a>>>(
         self,
         key: &str,
-        heading: &'static str,
+        heading: &'a str,
         unit: Unit,
         value: impl Fn(&R) -> V + 'a,
     ) -> Self {
@@ -186,8 +177,8 @@ impl<'a, R> Columns<'a, R> {
         self
     }
 
-    pub(crate) fn on_page_as(self, heading: &'static str) -> Self {
-        self.change(|last| last.page_heading = heading)
+    pub(crate) fn on_page_as(self, heading: &'a str) -> Self {
+        self.change(|last| last.headings[1] = heading)
     }
 
     pub(crate) fn in_terminal_if(self, is_useful: bool) -> Self {
@@ -224,20 +215,19 @@ impl<'a, R> Columns<'a, R> {
         self.order.iter().map(|&at| &self.columns[at]).filter(move |column| column.outputs & output != 0)
     }
 
-    pub(crate) fn grid(&self, job: &Job, rows: impl IntoIterator<Item = R>) -> Grid {
-        let mut grid = Grid::new(self.for_people(TERMINAL).map(|column| (column.heading, column.unit)));
+    pub(crate) fn grid(&self, job: &Job, rows: impl IntoIterator<Item = R>) -> Grid<'a> {
+        let mut grid = Grid::new(self.for_people(TERMINAL).map(|column| (column.headings[0], column.unit)));
         for row in rows {
-            let cell = |column: &Column<'a, R>| {
-                only_if((column.is_shown)(&row), column.unit.show(job, (column.value)(&row)))
-            };
-            grid.row(self.for_people(TERMINAL).map(cell));
+            let cell =
+                |it: &Column<'a, R>| if (it.is_shown)(&row) { (it.value)(&row) } else { Value::Missing };
+            grid.row(self.for_people(TERMINAL).map(|column| column.unit.show(job, cell(column))));
         }
         grid
     }
 
     /// The key, heading and unit of each that the page has.
-    pub fn page_headings(&self) -> impl Iterator<Item = (&str, &'static str, Unit)> {
-        self.for_people(PAGE).map(|column| (column.key.as_str(), column.page_heading, column.unit))
+    pub fn page_headings(&self) -> impl Iterator<Item = (&str, &'a str, Unit)> {
+        self.for_people(PAGE).map(|column| (column.key.as_str(), column.headings[1], column.unit))
     }
 
     /// A row's values in those.

@@ -1,5 +1,6 @@
 //! Tables for a terminal, in which users' text stays text.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
@@ -9,25 +10,24 @@ use crate::wording::safe;
 
 /// Rows under headings. A column whose cells are all empty is left out.
 #[derive(Debug)]
-pub struct Grid {
-    columns: Vec<(&'static str, Unit)>,
+pub struct Grid<'a> {
+    columns: Vec<(&'a str, Unit)>,
     rows: Vec<Vec<String>>,
 }
 
-impl Grid {
+impl<'a> Grid<'a> {
     /// A longer cell overflows instead of widening every row.
     const MAX_PADDED_WIDTH: usize = 100;
 
     /// Takes each column's heading, and the unit that decides its alignment.
-    pub fn new(columns: impl IntoIterator<Item = (&'static str, Unit)>) -> Self {
+    pub fn new(columns: impl IntoIterator<Item = (&'a str, Unit)>) -> Self {
         Self { columns: columns.into_iter().collect(), rows: Vec::new() }
     }
 
-    /// Adds a row, making its cells [`safe`].
-    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        let mut row: Vec<_> = cells.into_iter().map(|cell| safe(cell.as_ref()).into_owned()).collect();
-        row.resize(self.columns.len(), String::new());
-        self.rows.push(row);
+    /// Adds a cell for each column, and makes it [`safe`].
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
+        let checked = |cell: String| if let Cow::Owned(escaped) = safe(&cell) { escaped } else { cell };
+        self.rows.push(cells.into_iter().map(|cell| checked(cell.into())).collect());
     }
 
     /// Writes nothing if there is no row.
@@ -42,8 +42,9 @@ impl Grid {
             Some((column, widest.min(Self::MAX_PADDED_WIDTH).max(headings[column].width())))
         };
         let widths: Vec<_> = (0..self.columns.len()).filter_map(width).collect();
+        let mut line = String::new();
         for row in std::iter::once(&headings).chain(&self.rows) {
-            let mut line = String::new();
+            line.clear();
             for &(column, width) in &widths {
                 let (cell, padding) = (&row[column], " ".repeat(width.saturating_sub(row[column].width())));
                 match self.columns[column].1 {

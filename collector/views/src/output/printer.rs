@@ -103,6 +103,7 @@ impl Printer<'_> {
         self.output.write_all(b"]")
     }
 
+    /// A table for CSV alone.
     pub(crate) fn csv<R>(
         &mut self,
         columns: &Columns<'_, R>,

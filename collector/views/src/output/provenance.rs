@@ -9,19 +9,12 @@ use crate::notes::Severity;
 use crate::wording::{duration, plural, safe};
 use crate::{Input, Note};
 
-/// The totals of one run.
-#[derive(Debug)]
-struct Run {
-    key: &'static str,
-    totals: Totals,
-    line: String,
-}
-
 /// What was read, and whatever makes the result less than the whole truth.
 #[derive(Debug)]
 pub struct Provenance<'a> {
     job: &'a Job,
-    runs: Vec<Run>,
+    /// Each run's key in JSON, its totals, and its line in a terminal.
+    runs: Vec<(&'static str, Totals, String)>,
     /// A table ends with them. CSV has no place for them.
     pub notes: Vec<Note>,
 }
@@ -37,7 +30,7 @@ impl<'a> Provenance<'a> {
     pub(crate) fn of_runs(runs: &[(&'static str, &str, &Walk<'a>, &Outcome)], notes: Vec<Note>) -> Self {
         let run = |&(key, label, walk, outcome): &(_, &str, &Walk<'_>, &Outcome)| {
             let totals = outcome.totals(walk.job, walk.filter);
-            Run { key, totals, line: label.to_owned() + &describe(walk.job, outcome, &totals) }
+            (key, totals, label.to_owned() + &describe(walk.job, outcome, &totals))
         };
         Self { job: runs[0].2.job, runs: runs.iter().map(run).collect(), notes }
     }
@@ -52,10 +45,10 @@ impl<'a> Provenance<'a> {
     ) -> io::Result<()> {
         let output = BufWriter::with_capacity(1 << 16, output as &mut dyn Write);
         let mut out = Printer { format, top, job: self.job, output, width: 0 };
-        for run in &self.runs {
-            out.field(run.key, &run.totals)?;
+        for (key, totals, line) in &self.runs {
+            out.field(key, totals)?;
             if format == Format::Table {
-                writeln!(out.output, "{}", run.line)?;
+                writeln!(out.output, "{line}")?;
             }
         }
         report.write(&mut out)?;
