@@ -21,7 +21,7 @@ struct FirstMark<'a> {
 impl Visitor for FirstMark<'_> {
     type Label = bool;
     type Open = ();
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> bool {
         name.text == self.name
@@ -43,7 +43,8 @@ impl Visitor for FirstMark<'_> {
 /// Moves each host of each session so that its first mark named `mark` falls on the lowest rank's. Processes
 /// of one host share a clock, so they move together. `None` if no process has the mark.
 pub fn align(job: &mut Job, mark: &str) -> Option<Alignment> {
-    let walk = Walk { job, filter: &Filter::default(), progress: &Progress::default() };
+    let (filter, progress) = (Filter::default(), Progress::default());
+    let walk = Walk::new(job, &filter, &progress);
     let clock = |index: usize| (job.processes[index].path.parent(), &job.processes[index].host);
     let mut firsts = BTreeMap::new();
     for index in 0..job.processes.len() {

@@ -1,6 +1,9 @@
 //! A quantity over time, as pools and host samples give it to timelines.
 
+mod series;
+
 use mstx_reader::Timestamp;
+pub(crate) use series::Series;
 
 /// What a counter's values measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -25,4 +28,14 @@ pub struct CounterTrack {
     pub unit: Unit,
     /// In time order. Each value holds until the next.
     pub points: Vec<(Timestamp, f64)>,
+}
+
+/// At most `limit` of a counter's points, with its peaks and troughs among them.
+pub fn thin(points: &[(Timestamp, f64)], limit: usize) -> Vec<(Timestamp, f64)> {
+    if points.len() <= limit {
+        return points.to_vec();
+    }
+    let mut series = Series::with_limit(limit);
+    points.iter().for_each(|&(time, value)| series.add(time, value));
+    series.points()
 }

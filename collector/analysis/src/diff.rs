@@ -5,10 +5,10 @@ mod noise;
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use mstx_reader::{Outcome, Walk};
+use mstx_reader::{NameGroup, Naming, Outcome, Walk};
 use serde::Serialize;
 
-use crate::{Group, Naming, RangeRow, Summary};
+use crate::{NameGroup, Naming, RangeRow, Summary};
 
 /// Two runs, compared.
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub struct Diff {
     /// A row for each name with finished ranges, by [`Change`] and then the most time first.
     pub ranges: Vec<DiffRow>,
     /// The names that were joined.
-    pub groups: Vec<Group>,
+    pub groups: Vec<NameGroup>,
     /// What the walks found, before and after.
     pub outcomes: [Outcome; 2],
 }

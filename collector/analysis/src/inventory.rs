@@ -47,7 +47,7 @@ impl Inventory {
 impl Visitor for Inventory {
     type Label = ();
     type Open = ();
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) {
         keep(&mut self.domains, name.domain);

@@ -11,13 +11,13 @@ mod blind_spots;
 mod extents;
 mod findings;
 mod growth;
+mod histogram;
 mod history;
 mod ledger;
 mod live;
 mod pool;
 mod results;
 mod sequencer;
-pub(crate) mod series;
 mod sites;
 mod tracker;
 

@@ -5,12 +5,12 @@ mod tally;
 
 use std::cmp::Reverse;
 
-use mstx_reader::{Outcome, Walk};
+use mstx_reader::{Naming, Outcome, Walk};
+
 use serde::Serialize;
 pub use straggler::{Evidence, Straggler};
 use tally::{Cell, Tally};
 
-use crate::Naming;
 use crate::collective::is_collective;
 use crate::statistics::median;
 
@@ -121,7 +121,7 @@ impl Ranks {
     /// Reads the job, with names as `naming` gives them.
     pub fn new(walk: &Walk<'_>, naming: &Naming) -> Self {
         let job = walk.job;
-        let (parts, outcome) = naming.in_parallel(walk, || Tally::new(job));
+        let (parts, outcome) = walk.named(naming).in_parallel(|| Tally::new(job));
         let (names, mut cells) = tally::merge(parts);
 
         // So far a cell's `rank` is the index of its rank's first process.

@@ -7,7 +7,8 @@ mod causes;
 mod finder;
 mod outliers;
 
-use mstx_reader::{Job, Outcome, Timestamp, Walk};
+use mstx_reader::{Job, Naming, Outcome, Timestamp, Walk};
+
 use serde::Serialize;
 
 pub use causes::Cause;
@@ -15,9 +16,9 @@ use finder::Finder;
 pub use finder::{Step, steps_of};
 pub use outliers::Outlier;
 
+use crate::StepRule;
 use crate::statistics::{deviation, median, quantile, widened};
 use crate::step_rule::StepKind;
-use crate::{Naming, StepRule};
 
 /// An outlier exceeds the median by this many deviations, and by this share of it.
 const OUTLIER_DEVIATIONS: f64 = 6.0;
@@ -134,8 +135,7 @@ impl Steps {
 
     /// The first half of [`new`](Self::new): it leaves the outliers without causes, and needs no grouping.
     pub fn find(walk: &Walk<'_>, naming: &Naming, rule: &StepRule) -> Self {
-        // A grouped name has lost its number.
-        let (finders, outcome) = naming.ungrouped().in_parallel(walk, || Finder::new(walk.job, rule));
+        let (finders, outcome) = walk.named(naming).in_parallel(|| Finder::new(walk.job, rule));
         let processes: Vec<_> = finder::choose(finders)
             .into_iter()
             .map(|found| ProcessSteps::new(walk.job, rule, found))

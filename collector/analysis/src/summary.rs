@@ -5,14 +5,14 @@ mod row;
 
 use std::cmp::Reverse;
 
-use mstx_reader::{Name, NameTable, Outcome, Range, Start, ThreadId, Timestamp, Totals, Visitor, Walk};
+use mstx_reader::{
+    Families, Name, NameGroup, NameTable, Naming, Outcome, Range, Start, ThreadId, Timestamp, Totals,
+    Visitor, Walk,
+};
 
 use cell::Cell;
 pub use cell::Instance;
 pub use row::{MarkRow, RangeRow};
-
-use crate::Naming;
-use crate::naming::{Families, Group};
 
 /// A cell for each name. A label is its index.
 #[derive(Debug, Default)]
@@ -66,7 +66,7 @@ impl Visitor for Cells {
 
     #[inline]
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
-        self.number(name.domain, name.text)
+        self.number(name.domain, name.group)
     }
 
     #[inline(always)]
@@ -100,6 +100,14 @@ pub struct Summary {
     marks: Vec<u32>,
 }
 
+/// Reads the job to learn which names are nearly unique and differ only in numbers, and has `naming` join those from
+/// now on. [`Summary::grouped`] does the same and keeps the summary.
+pub fn group_names(walk: &Walk<'_>, naming: &mut Naming) -> Vec<NameGroup> {
+    let (families, groups) = Summary::families_of(&[&Summary::unordered(walk, naming)]);
+    naming.learn(families);
+    groups
+}
+
 impl Summary {
     /// Reads the job, with names as `naming` gives them.
     pub fn new(walk: &Walk<'_>, naming: &Naming) -> Self {
@@ -110,9 +118,9 @@ impl Summary {
 
     /// Also joins nearly unique names that differ only in numbers, and teaches `naming` to do the same, so that
     /// other views agree. Returns what was joined, the largest group first.
-    pub fn grouped(walk: &Walk<'_>, naming: &mut Naming) -> (Self, Vec<Group>) {
+    pub fn grouped(walk: &Walk<'_>, naming: &mut Naming) -> (Self, Vec<NameGroup>) {
         let mut summary = Self::unordered(walk, naming);
-        let (families, groups) = summary.families();
+        let (families, groups) = Self::families_of(&[&summary]);
         if !groups.is_empty() {
             summary.join(&families);
         }
@@ -122,19 +130,15 @@ impl Summary {
     }
 
     pub(crate) fn unordered(walk: &Walk<'_>, naming: &Naming) -> Self {
-        let (parts, outcome) = naming.in_parallel(walk, Cells::default);
+        let (parts, outcome) = walk.named(naming).in_parallel(Cells::default);
         let mut cells = parts.into_iter().reduce(Cells::absorb).unwrap_or_default();
         cells.names.freeze();
         let totals = outcome.totals(walk.job, walk.filter);
         Self { totals, outcome, cells, ranges: Vec::new(), marks: Vec::new() }
     }
 
-    pub(crate) fn families(&self) -> (Families, Vec<Group>) {
-        Self::families_of(&[self])
-    }
-
     /// A name that recurs in any of the runs keeps its row in all.
-    pub(crate) fn families_of(runs: &[&Self]) -> (Families, Vec<Group>) {
+    pub(crate) fn families_of(runs: &[&Self]) -> (Families, Vec<NameGroup>) {
         let usage = || {
             runs.iter().map(|run| &run.cells).flat_map(|Cells { names, cells }| {
                 (0..).zip(cells).map(|(number, cell)| (names.get(number), cell.recurrence()))

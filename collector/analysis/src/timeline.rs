@@ -4,18 +4,20 @@
 //! time is cut into cells, as narrow as the share allows: ranges at least as long as a cell stay exact, and
 //! shorter neighbours that start in one cell become one bar. So a row is never more than two bars a cell.
 
-mod lane;
+mod lanes;
 mod row;
 mod shares;
+mod track;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mstx_reader::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
-use lane::{Lane, Seat};
+pub use lanes::{Lane, LaneAssigner, LaneLimits};
 pub use row::{Bar, Row, RowKind, Shape};
+use track::{OpenBar, TrackBuilder};
 
 /// The most bars in a timeline, besides three for each pin.
 pub const MAX_BARS: usize = 240_000;
@@ -86,61 +88,86 @@ pub struct Timeline {
 impl Timeline {
     /// `outcome` is that of an earlier walk with the same filter.
     pub fn new(walk: &Walk<'_>, outcome: &Outcome, pins: &[Pin]) -> Self {
-        let (shares, omitted_threads) = shares::divide(walk.job, outcome, pins);
-        let mut pins_of = BTreeMap::<_, Vec<_>>::new();
-        pins.iter().for_each(|pin| pins_of.entry(pin.thread).or_default().push(*pin));
-        let ends: Vec<_> = (0..walk.job.processes.len()).map(|at| outcome.end_of(walk.job, at)).collect();
-        let new_lane = |thread: ThreadId| {
-            let (share, pins) = (shares[thread.index()], pins_of.get(&thread).cloned().unwrap_or_default());
-            Box::new(Lane::new(thread, share, pins, ends[walk.job.thread(thread).process]))
-        };
-        let new_painter =
-            || Painter { shares: &shares, new_lane: &new_lane, lanes: shares.iter().map(|_| None).collect() };
-        let lanes = walk.in_parallel(new_painter).0.into_iter().flat_map(|painter| painter.lanes).flatten();
-        let mut tracks: Vec<_> = lanes.map(|lane| lane.finish()).collect();
+        let plan = Plan::new(walk.job, outcome, pins);
+        plan.finish(walk.in_parallel(|| plan.visitor()).0)
+    }
+}
+
+/// What must be known before the first bar.
+pub(crate) struct Plan<'a> {
+    job: &'a Job,
+    /// By thread.
+    shares: Vec<usize>,
+    omitted_threads: usize,
+    pins: BTreeMap<ThreadId, Vec<Pin>>,
+    /// By process.
+    ends: Vec<Timestamp>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(job: &'a Job, outcome: &Outcome, all_pins: &[Pin]) -> Self {
+        let (shares, omitted_threads) = shares::divide(job, outcome, all_pins);
+        let mut pins = BTreeMap::<_, Vec<_>>::new();
+        all_pins.iter().for_each(|pin| pins.entry(pin.thread).or_default().push(*pin));
+        let ends = (0..job.processes.len()).map(|process| outcome.end_of(job, process)).collect();
+        Self { job, shares, omitted_threads, pins, ends }
+    }
+
+    pub fn visitor(&self) -> Tracks<'_> {
+        Tracks { plan: self, builders: self.shares.iter().map(|_| None).collect() }
+    }
+
+    #[cold]
+    fn builder(&self, thread: ThreadId) -> Box<TrackBuilder> {
+        let (pins, end) = (self.pins.get(&thread).cloned(), self.ends[self.job.thread(thread).process]);
+        Box::new(TrackBuilder::new(thread, self.shares[thread.index()], pins.unwrap_or_default(), end))
+    }
+
+    pub fn finish(&self, parts: Vec<Tracks<'_>>) -> Timeline {
+        let builders = parts.into_iter().flat_map(|part| part.builders).flatten();
+        let mut tracks: Vec<_> = builders.map(|builder| builder.finish()).collect();
         tracks.sort_by_key(|track| track.thread);
-        Self { tracks, omitted_threads }
+        Timeline { tracks, omitted_threads: self.omitted_threads }
     }
 }
 
-struct Painter<'a> {
-    shares: &'a [usize],
-    new_lane: &'a (dyn Fn(ThreadId) -> Box<Lane> + Sync),
-    lanes: Vec<Option<Box<Lane>>>,
+pub(crate) struct Tracks<'a> {
+    plan: &'a Plan<'a>,
+    builders: Vec<Option<Box<TrackBuilder>>>,
 }
 
-impl Painter<'_> {
+impl Tracks<'_> {
     #[inline(always)]
-    fn lane(&mut self, thread: ThreadId) -> &mut Lane {
-        self.lanes[thread.index()].get_or_insert_with(|| (self.new_lane)(thread))
+    fn track(&mut self, thread: ThreadId) -> &mut TrackBuilder {
+        self.builders[thread.index()].get_or_insert_with(|| self.plan.builder(thread))
     }
 }
 
-impl Visitor for Painter<'_> {
+impl Visitor for Tracks<'_> {
     /// `None` on a thread that has no track. The `Rc` spares each range two atomic operations.
     type Label = Option<Rc<Title>>;
-    type Open = Option<Seat>;
+    type Open = Option<OpenBar>;
 
     fn label(&mut self, thread: ThreadId, name: &Name<'_>) -> Self::Label {
-        (self.shares[thread.index()] > 0).then(|| Rc::new(Title::new(name.domain, name.text)))
+        (self.plan.shares[thread.index()] > 0).then(|| Rc::new(Title::new(name.domain, name.text)))
     }
 
     #[inline]
     fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Self::Label) {
         if let Some(title) = label {
-            self.lane(thread).mark(time, title);
+            self.track(thread).mark(time, title);
         }
     }
 
     #[inline]
     fn start(&mut self, start: &Start, label: &Self::Label) -> Self::Open {
-        label.as_ref().map(|title| self.lane(start.thread).start(start, title))
+        label.as_ref().map(|title| self.track(start.thread).start(start, title))
     }
 
     #[inline]
     fn end(&mut self, range: &Range, open: Self::Open) {
-        if let Some(seat) = open {
-            self.lane(range.start.thread).end(range, seat);
+        if let Some(bar) = open {
+            self.track(range.start.thread).end(range, bar);
         }
     }
 }

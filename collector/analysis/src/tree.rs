@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use mstx_reader::{Name, NameTable, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
+use mstx_reader::{Name, NameTable, Naming, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
 
-use crate::Naming;
 
 /// Writing out every path takes time in the square of the depth.
 const MAX_DEPTH: u32 = 4096;
@@ -110,7 +109,7 @@ impl Visitor for Paths {
     type Open = Place;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
-        self.names.intern(name.domain, name.text)
+        self.names.intern(name.domain, name.group)
     }
 
     #[inline(always)]
@@ -178,7 +177,7 @@ impl Tree {
     /// Reads the job, with names as `naming` gives them.
     pub fn new(walk: &Walk<'_>, naming: &Naming) -> Self {
         let new = || Paths::new(walk.job.threads.len());
-        let (parts, outcome) = naming.in_parallel(walk, new);
+        let (parts, outcome) = walk.named(naming).in_parallel(new);
         let mut paths = parts.into_iter().reduce(Paths::absorb).unwrap_or_else(new);
         paths.names.freeze();
         paths.children = HashMap::default();

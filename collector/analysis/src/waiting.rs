@@ -3,9 +3,9 @@
 //! A collective makes a step as long on every rank, so only the rest of the step shows which rank is slow.
 
 use foldhash::{HashMap, HashSet};
-use mstx_reader::{Job, Name, Range, Start, ThreadId, Visitor, Walk};
+use mstx_reader::{Job, Name, Naming, Range, Start, ThreadId, Visitor, Walk};
 
-use crate::{Naming, Ranks, StepRule, Steps};
+use crate::{Ranks, StepRule, Steps};
 
 struct Waits<'a> {
     job: &'a Job,
@@ -35,7 +35,7 @@ impl Visitor for Waits<'_> {
     type Open = bool;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> bool {
-        self.names.contains(&(name.domain, name.text))
+        self.names.contains(&(name.domain, name.group))
     }
 
     #[inline(always)]
@@ -63,8 +63,12 @@ pub fn waiting_ns(
     let names: &HashSet<_> = &waits.map(|row| (row.domain.as_str(), row.name.as_str())).collect();
     let mut whole: Vec<_> = steps.processes.iter().map(|process| vec![0u64; process.steps.len()]).collect();
     if !names.is_empty() {
-        let (parts, _) =
-            naming.in_parallel(walk, || Waits { job: walk.job, steps, names, sums: HashMap::default() });
+        let (parts, _) = walk.named(naming).in_parallel(|| Waits {
+            job: walk.job,
+            steps,
+            names,
+            sums: HashMap::default(),
+        });
         for (process, sums) in parts.into_iter().flat_map(|part| part.sums) {
             whole[process].iter_mut().zip(sums).for_each(|(all, part)| *all = all.saturating_add(part));
         }

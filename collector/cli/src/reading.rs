@@ -64,7 +64,7 @@ impl Reading {
     }
 
     pub fn input(&self) -> Input<'_> {
-        let walk = Walk { job: &self.job, filter: &self.filter, progress: &self.progress };
+        let walk = Walk::new(&self.job, &self.filter, &self.progress);
         Input { walk, alignment: self.alignment.as_ref() }
     }
 

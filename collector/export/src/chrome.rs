@@ -12,7 +12,7 @@ use mstx_reader::{Outcome, Walk};
 use slices::{Row, Slices};
 
 use crate::sink::{Sink, write_behind};
-use crate::timeline::{Lanes, NOTICE_ROW, Timeline, notices};
+use crate::timeline::{NOTICE_ROW, Timeline, Tracks, notices};
 use crate::{Export, Output};
 
 pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
@@ -28,7 +28,7 @@ pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outc
         clock: Clock::Since(job.start),
     };
     let visit = |sink: &Sink<'_>, rows: &[Row]| {
-        let (_, outcome) = export.visit_unordered(|| array.slices(sink, rows));
+        let (_, outcome) = export.walk.in_parallel(|| array.slices(sink, rows));
         (export.counter_tracks_after(&outcome).into(), outcome)
     };
     let outcome = array.write(output, visit, true)?;
@@ -63,7 +63,7 @@ struct Array<'a> {
 impl Array<'_> {
     fn slices<'a>(&'a self, sink: &'a Sink<'a>, rows: &'a [Row]) -> Slices<'a> {
         let (timeline, events) = (self.timeline, Events::new(sink, self.clock));
-        Slices { events, lanes: Lanes::new(timeline), rows, timeline, scratch: Vec::new() }
+        Slices { events, tracks: Tracks::new(timeline), rows, timeline, scratch: Vec::new() }
     }
 
     /// `visit` writes the marks and ranges, and returns the counters.

@@ -1,7 +1,7 @@
 //! What to export.
 
 use mstx_analysis::{CounterTrack, StepRule, memory};
-use mstx_reader::{Outcome, Visitor, Walk};
+use mstx_reader::{Outcome, Walk};
 
 /// What a row is, in the formats that are tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,15 +54,5 @@ impl Export<'_> {
     pub fn may_have_pools(&self, outcome: &Outcome) -> bool {
         let has_read_all_threads = self.walk.filter.tids.is_empty();
         !has_read_all_threads || outcome.threads.values().any(|thread| thread.memory_events > 0)
-    }
-
-    /// Visits on all cores, for a format whose rows may come in any order.
-    pub(crate) fn visit_unordered<V: Visitor + Send>(&self, new: impl Fn() -> V + Sync) -> (Vec<V>, Outcome) {
-        // Telling whether a process's threads can be read apart takes a pass of its own.
-        if self.walk.job.processes.iter().all(|process| process.threads.len() <= 1) {
-            self.walk.by_process(new)
-        } else {
-            self.walk.in_parallel(new)
-        }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use mstx_analysis::{Naming, Tree};
+use mstx_analysis::Tree;
 use mstx_format::DEFAULT_DOMAIN;
-use mstx_reader::Outcome;
+use mstx_reader::{Naming, Outcome};
 
 use crate::{Export, Output};
 

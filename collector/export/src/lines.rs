@@ -123,7 +123,7 @@ impl<D: Dialect> Lines<'_, D> {
 impl<D: Dialect> Visitor for Lines<'_, D> {
     type Label = Label;
     type Open = Label;
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Label {
         self.scratch.clear();
@@ -160,7 +160,7 @@ pub(crate) fn write<D: Dialect>(export: &Export<'_>, output: &mut Output) -> io:
     let threads: Vec<_> =
         (0..job.threads.len()).map(|thread| ThreadCells::new::<D>(job, ThreadId(thread as u32))).collect();
     write_behind(output, |sink| {
-        let (_, outcome) = export.visit_unordered(|| Lines::<D> {
+        let (_, outcome) = export.walk.in_parallel(|| Lines::<D> {
             threads: &threads,
             chunk: Chunk::new(sink),
             scratch: Vec::new(),

@@ -30,7 +30,7 @@ pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outc
         // A track must be declared before another sequence uses it.
         sequence.chunk.send();
 
-        let (_, outcome) = export.visit_unordered(|| Slices::new(timeline, new_sequence()));
+        let (_, outcome) = export.walk.in_parallel(|| Slices::new(timeline, new_sequence()));
         let track_of = |process: Option<usize>| process_tracks.get(&process?).copied();
         for process in timeline.processes.iter().map(|&(process, _)| Some(process)).chain([None]) {
             for notice in notices(walk, &outcome, process) {

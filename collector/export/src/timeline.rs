@@ -1,14 +1,14 @@
 //! What the Perfetto and Chrome formats share: the rows of a timeline, and what goes on each.
 
-mod lanes;
 mod notices;
+mod tracks;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(crate) use lanes::{Lanes, Seat};
 use mstx_reader::{Job, ThreadId, Timestamp, Walk};
 pub(crate) use notices::{NOTICE_ROW, Notice, notices};
+pub(crate) use tracks::{Position, Tracks};
 
 /// Above every id that Linux gives out.
 const FIRST_STAND_IN: u32 = 10_000_000;

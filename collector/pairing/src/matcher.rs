@@ -41,7 +41,7 @@ impl<T> Track<T> {
 pub struct RangeMatcher<T> {
     tracks: Vec<Track<T>>,
     index: TrackIndex,
-    /// Where the index last led, as it will again if one thread ends another's ranges.
+    /// Where the last search led, as it will again if one thread ends another's ranges.
     last_found: usize,
     has_long_ids: bool,
 }
@@ -96,20 +96,21 @@ impl<T> RangeMatcher<T> {
         self.has_long_ids |= id >> 32 != 0;
     }
 
-    /// Closes the newest open range whose id has this low half. The search begins at `track`, which may be any.
-    #[inline(never)]
+    /// Closes the newest open range whose id has this low half. The end comes from `track`, which may be any.
+    #[inline]
     pub fn end(&mut self, track: usize, low_id: u32) -> Option<OpenRange<T>> {
-        if !self.has_long_ids {
-            for track in [track, self.last_found] {
-                if let Some(range) = self.remove(track, low_id.into()) {
-                    return Some(range);
-                }
-            }
+        if !self.has_long_ids && let Some(range) = self.remove(self.last_found, low_id.into()) {
+                return Some(range);
         }
+        self.search(track, low_id)
+    }
+
+    #[inline(never)]
+    fn search(&mut self, track: usize, low_id: u32) -> Option<OpenRange<T>> {
         let is_open = |&(id, track): &(u64, usize)| {
             self.tracks[track].detached.contains(id) || self.tracks[track].stack.contains(id)
         };
-        let (id, track) = self.index.candidates(low_id).filter(is_open).max()?;
+        let (id, track) = self.index.candidates(low_id).filter(is_open).max_by_key(|&(id, on)| (id, on == track))?;
         self.last_found = track;
         self.remove(track, id)
     }

@@ -85,11 +85,11 @@ impl<T> OpenList<T> {
         if self.newest_id()? == id { self.pop().map(|(_, value)| value) } else { self.remove_older(id) }
     }
 
+    #[inline]
     fn remove_older(&mut self, id: u64) -> Option<T> {
         let at = self.position(id)?;
         let value = self.entries[at].1.take();
         self.holes += 1;
-        self.trim();
         while self.entries.get(self.first).is_some_and(|entry| entry.1.is_none()) {
             self.first += 1;
         }

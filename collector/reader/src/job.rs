@@ -9,6 +9,7 @@ use mstx_store::{Block, Problem, ProcessSnapshot, SessionCounts};
 use crate::archive::{self, Unpacked};
 use crate::discovery::{self, OpenError};
 use crate::launcher::{self, Launcher};
+use crate::walk::SurveyCache;
 use crate::{GapCause, Process, Timestamp};
 
 /// An index into [`Job::threads`].
@@ -85,6 +86,7 @@ pub struct Job {
     pub launcher_problems: Vec<Problem>,
     /// The archives whose unpacked files all of this refers to.
     archives: Vec<Unpacked>,
+    pub(crate) surveys: SurveyCache,
 }
 
 impl Job {
@@ -224,5 +226,6 @@ impl Job {
         let lead = earliest(self).since(self.start);
         self.processes.iter_mut().enumerate().for_each(|(index, process)| process.shift(nanoseconds(index)));
         self.start = Timestamp(earliest(self).0.saturating_sub(lead));
+        self.surveys = SurveyCache::default();
     }
 }

@@ -12,6 +12,7 @@ mod filter;
 mod job;
 pub mod launcher;
 mod name_table;
+mod naming;
 mod process;
 mod scratch;
 mod time;
@@ -24,7 +25,10 @@ pub use job::{Job, Origin, Thread, ThreadId};
 pub use mstx_format::{MemoryEvent, Misuse, RegionKey, Termination, is_framework_domain};
 pub use mstx_store::Problem;
 pub use name_table::NameTable;
+pub use naming::{Families, NameGroup, Naming, OTHER_NAMES, write_pattern};
 pub use process::{Ending, Gap, GapCause, Process};
 pub use scratch::Scratch;
 pub use time::Timestamp;
-pub use walk::{Name, Outcome, Placement, Progress, Range, Start, ThreadOutcome, Totals, Visitor, Walk};
+pub use walk::{
+    Name, Outcome, Pairing, Placement, Progress, Range, Start, ThreadOutcome, Totals, Visitor, Walk,
+};

@@ -28,6 +28,7 @@ pub struct NameTable {
     last_domain: u32,
 }
 
+#[inline]
 fn hash(domain: u32, text: &str) -> u32 {
     foldhash::fast::FixedState::with_seed(domain.into()).hash_one(text) as u32
 }
@@ -37,6 +38,7 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+#[inline]
 fn text_at(chunks: &[String], place: Place) -> &str {
     &chunks[place.chunk as usize][place.start as usize..place.end as usize]
 }
@@ -48,11 +50,13 @@ impl NameTable {
     }
 
     /// How many names it has.
+    #[inline]
     pub fn len(&self) -> usize {
         self.places.len()
     }
 
     /// The domain and text with this number.
+    #[inline]
     pub fn get(&self, number: u32) -> (&str, &str) {
         let place = self.places[number as usize];
         (&self.domains[place.domain as usize], text_at(&self.chunks, place))
@@ -81,6 +85,7 @@ impl NameTable {
         })
     }
 
+    #[inline]
     fn domain_number(&mut self, domain: &str) -> u32 {
         if self.domains.get(self.last_domain as usize).is_none_or(|last| last != domain) {
             self.last_domain = self.domain_numbers.get(domain).copied().unwrap_or_else(|| {

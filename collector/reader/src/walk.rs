@@ -1,26 +1,31 @@
 //! Streaming a job's events to a visitor, with ranges paired.
 //!
 //! A range's self time, its place on a timeline and a time filter all depend on how it ends, which is not known
-//! when it starts. So pairing runs twice: first as a *survey* that keeps four bits for each unusual range, then
-//! for the visitor. Threads that end only their own ranges are paired independently and in parallel; the
-//! threads of any other process are merged by time.
+//! when it starts. So the first walk that needs this makes a *survey* of the process, which the job keeps for all
+//! later ones. Threads that end only their own ranges are paired independently and in parallel; the threads of any
+//! other process are merged by time.
 
+mod combined;
 mod cursor;
 mod outcome;
 mod pairing;
+mod placements;
+mod ranges;
+mod spans;
 mod survey;
 mod visitor;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use outcome::{Outcome, ThreadOutcome, Totals};
-use pairing::{Pairing, Scope};
-use survey::Fates;
+pub use pairing::Pairing;
+pub(crate) use survey::SurveyCache;
+use survey::{Coupling, Survey};
 pub use visitor::{Name, Placement, Range, Start, Visitor};
 
-use crate::{Filter, Job, workers};
+use crate::{Filter, Job, Naming, Thread, ThreadId, workers};
 
-/// Bytes read so far, and in all. Each walk adds to both.
+/// Bytes read so far, and in all. Each pass over a process adds to both.
 #[derive(Debug, Default)]
 pub struct Progress {
     /// Bytes read.
@@ -38,40 +43,47 @@ pub struct Walk<'a> {
     pub filter: &'a Filter,
     /// Where to count the work.
     pub progress: &'a Progress,
+    /// What gives each [`Name::group`], and makes ranges of marks.
+    pub naming: Option<&'a Naming>,
 }
 
-/// Threads that are paired together, with what the survey learnt of each.
-struct Group {
+/// Threads of one process that are paired together.
+#[derive(Clone)]
+struct ThreadSet {
     process: usize,
     threads: std::ops::Range<usize>,
-    fates: Vec<Fates>,
-    /// Every end has one start, so [`Scope::Loose`] pairs them as strict order does.
-    is_tidy: bool,
 }
 
-impl Group {
-    fn new(process: usize, threads: std::ops::Range<usize>) -> Self {
-        Self { process, threads, fates: Vec::new(), is_tidy: false }
+impl<'a> Walk<'a> {
+    /// A walk in which every name is its own group.
+    pub fn new(job: &'a Job, filter: &'a Filter, progress: &'a Progress) -> Self {
+        Self { job, filter, progress, naming: None }
     }
-}
 
-impl Walk<'_> {
+    /// The same walk, with names read in this way.
+    pub fn named(&self, naming: &'a Naming) -> Self {
+        Self { naming: Some(naming), ..*self }
+    }
+
     /// Visits on all cores, with one visitor for each, which the caller merges. Each thread's events reach one
     /// visitor in order; a range's end reaches the visitor that saw its start.
     pub fn in_parallel<V: Visitor + Send>(&self, new_visitor: impl Fn() -> V + Sync) -> (Vec<V>, Outcome) {
-        let processes = self.begin::<V>(0..self.job.processes.len());
-        let mut groups = survey::split_groups(self, &processes);
-        groups.retain(|group| self.selects_any(group));
-        self.visit_groups(&groups, new_visitor, |group, visitor, outcome| self.visit(group, visitor, outcome))
+        let mut sets = Vec::new();
+        for whole in self.prepare::<V>(0..self.job.processes.len(), true) {
+            if self.kept_survey(whole.process).is_some_and(|survey| survey.coupling == Coupling::None) {
+                sets.extend(whole.each_thread());
+            } else {
+                sets.push(whole);
+            }
+        }
+        let is_selected = |thread| self.filter.admits_thread(self.job, ThreadId(thread as u32));
+        sets.retain(|set| set.threads.clone().any(is_selected));
+        self.visit_all(&sets, new_visitor)
     }
 
     /// Visits on all cores, giving each visitor whole processes, one after another and each in time order.
     pub fn by_process<V: Visitor + Send>(&self, new_visitor: impl Fn() -> V + Sync) -> (Vec<V>, Outcome) {
-        let processes = self.begin::<V>(0..self.job.processes.len());
-        let groups: Vec<_> = processes.into_iter().map(|process| self.whole(process)).collect();
-        self.visit_groups(&groups, new_visitor, |group, visitor, outcome| {
-            self.visit_whole(group.process, visitor, outcome);
-        })
+        self.visit_all(&self.prepare::<V>(0..self.job.processes.len(), false), new_visitor)
     }
 
     /// Visits these processes on the calling thread, one after another and each in time order.
@@ -81,10 +93,14 @@ impl Walk<'_> {
         visitor: &mut V,
     ) -> Outcome {
         let mut outcome = Outcome::default();
-        for process in self.begin::<V>(processes) {
-            self.visit_whole(process, visitor, &mut outcome);
-        }
+        self.prepare::<V>(processes, false).iter().for_each(|set| self.visit(set, visitor, &mut outcome));
         outcome
+    }
+
+    /// Begins to visit one process in time order. The caller goes on block by block.
+    pub fn begin<V: Visitor>(&self, process: usize, visitor: &mut V) -> Pairing<'a, V::Label, V::Open> {
+        self.prepare::<V>([process], false);
+        self.pairing(&self.whole(process), visitor)
     }
 
     /// Calls `work` on all cores, for each selected process. The results are in the processes' order.
@@ -92,62 +108,86 @@ impl Walk<'_> {
         let processes: Vec<_> = self.filter.processes(self.job).collect();
         let add = |results: &mut Vec<_>, &process: &usize| results.push((process, work(process)));
         let parts = workers::run(&processes, |&process| self.bytes(&self.whole(process)), Vec::new, add);
-        let results: std::collections::BTreeMap<_, _> = parts.into_iter().flatten().collect();
-        results.into_values().collect()
+        let mut results: Vec<_> = parts.into_iter().flatten().collect();
+        results.sort_by_key(|&(process, _)| process);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 
     fn needs_survey<V: Visitor>(&self) -> bool {
-        V::NEEDS_FORESIGHT || self.filter.is_timed()
+        V::NEEDS_SURVEY || self.filter.is_timed()
     }
 
-    /// The selected processes, after counting the work that they are.
-    fn begin<V: Visitor>(&self, processes: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        let selected = |&process: &usize| self.filter.admits_process(self.job, process);
-        let processes: Vec<_> = processes.into_iter().filter(selected).collect();
-        let bytes: u64 = processes.iter().map(|&process| self.bytes(&self.whole(process))).sum();
-        self.progress.total.fetch_add(bytes << u32::from(self.needs_survey::<V>()), Ordering::Relaxed);
-        processes
-    }
-
-    fn whole(&self, process: usize) -> Group {
-        Group::new(process, self.job.processes[process].threads.clone())
-    }
-
-    fn bytes(&self, group: &Group) -> u64 {
-        self.job.threads[group.threads.clone()].iter().map(crate::Thread::bytes).sum()
-    }
-
-    fn selects_any(&self, group: &Group) -> bool {
-        group
-            .threads
-            .clone()
-            .any(|thread| self.filter.admits_thread(self.job, crate::ThreadId(thread as u32)))
-    }
-
-    fn visit_groups<V: Visitor + Send>(
+    /// The selected processes, surveyed if the visitor needs that or if their threads are to be read apart.
+    fn prepare<V: Visitor>(
         &self,
-        groups: &[Group],
+        processes: impl IntoIterator<Item = usize>,
+        splits: bool,
+    ) -> Vec<ThreadSet> {
+        let selected = processes.into_iter().filter(|&process| self.filter.admits_process(self.job, process));
+        let sets: Vec<_> = selected.map(|process| self.whole(process)).collect();
+        let lacks_survey = |set: &&ThreadSet| {
+            (self.needs_survey::<V>() || splits && set.threads.len() > 1)
+                && self.kept_survey(set.process).is_none()
+        };
+        let unsurveyed: Vec<_> = sets.iter().filter(lacks_survey).cloned().collect();
+        let bytes = sets.iter().chain(&unsurveyed).map(|set| self.bytes(set)).sum();
+        self.progress.total.fetch_add(bytes, Ordering::Relaxed);
+        survey::run(self, &unsurveyed);
+        sets
+    }
+
+    fn kept_survey(&self, process: usize) -> Option<std::sync::Arc<Survey>> {
+        self.job.surveys.get(process, self.filter)
+    }
+
+    fn whole(&self, process: usize) -> ThreadSet {
+        ThreadSet { process, threads: self.job.processes[process].threads.clone() }
+    }
+
+    fn bytes(&self, set: &ThreadSet) -> u64 {
+        self.job.threads[set.threads.clone()].iter().map(Thread::bytes).sum()
+    }
+
+    fn visit_all<V: Visitor + Send>(
+        &self,
+        sets: &[ThreadSet],
         new_visitor: impl Fn() -> V + Sync,
-        visit: impl Fn(&Group, &mut V, &mut Outcome) + Sync,
     ) -> (Vec<V>, Outcome) {
         let new_state = || (new_visitor(), Outcome::default());
-        let work = |(visitor, outcome): &mut (V, Outcome), group: &Group| visit(group, visitor, outcome);
+        let work = |(visitor, outcome): &mut (V, Outcome), set: &ThreadSet| self.visit(set, visitor, outcome);
         let (visitors, outcomes): (_, Vec<_>) =
-            workers::run(groups, |group| self.bytes(group), new_state, work).into_iter().unzip();
+            workers::run(sets, |set| self.bytes(set), new_state, work).into_iter().unzip();
         (visitors, outcomes.into_iter().collect())
     }
 
-    fn visit_whole<V: Visitor>(&self, process: usize, visitor: &mut V, outcome: &mut Outcome) {
-        let group =
-            if self.needs_survey::<V>() { survey::whole_group(self, process) } else { self.whole(process) };
-        self.visit(&group, visitor, outcome);
+    fn pairing<V: Visitor>(&self, set: &ThreadSet, visitor: &mut V) -> Pairing<'a, V::Label, V::Open> {
+        let survey = self.kept_survey(set.process);
+        let is_loose =
+            !V::NEEDS_TIME_ORDER && survey.as_ref().is_some_and(|survey| survey.coupling != Coupling::Strict);
+        // What a visitor sees must not depend on whether an earlier one needed the survey.
+        let first = set.threads.start - self.job.processes[set.process].threads.start;
+        let placements =
+            survey.as_ref().filter(|_| self.needs_survey::<V>()).map(|it| &it.placements[first..]);
+        visitor.enter(set.process);
+        Pairing::new(self, set, placements.unwrap_or_default(), is_loose)
     }
 
-    fn visit<V: Visitor>(&self, group: &Group, visitor: &mut V, outcome: &mut Outcome) {
-        let is_loose = group.is_tidy && !V::NEEDS_TIME_ORDER;
-        let scope = if is_loose { Scope::Loose { is_trial: false } } else { Scope::Complete };
-        if !visitor.is_done() {
-            Pairing::new(self, group, scope, visitor).run(outcome);
+    fn visit<V: Visitor>(&self, set: &ThreadSet, visitor: &mut V, outcome: &mut Outcome) {
+        if visitor.is_done() {
+            return;
         }
+        let mut pairing = self.pairing(set, visitor);
+        while pairing.advance(visitor) {
+            if visitor.is_done() {
+                return;
+            }
+        }
+        pairing.finish(visitor, outcome);
+    }
+}
+
+impl ThreadSet {
+    fn each_thread(&self) -> impl Iterator<Item = Self> {
+        self.threads.clone().map(|thread| Self { process: self.process, threads: thread..thread + 1 })
     }
 }

@@ -7,7 +7,7 @@ mod emptiness;
 mod losses;
 mod windows;
 
-use mstx_analysis::{Group, Naming, OTHER_NAMES};
+use mstx_analysis::{NameGroup, Naming, OTHER_NAMES};
 use mstx_reader::{Ending, Job, Misuse, Outcome, Process, ThreadId, ThreadOutcome, Timestamp, Walk};
 
 pub use emptiness::why_empty;
@@ -78,8 +78,8 @@ pub fn align(job: &mut Job, mark: &str) -> Result<Option<Note>, String> {
 }
 
 /// Says which names were joined, if any were.
-pub(crate) fn of_groups(groups: &[Group]) -> Option<Note> {
-    let words = |group: &Group| format!("{} as {}", plural(group.names, "name"), quoted(&group.name));
+pub(crate) fn of_groups(groups: &[NameGroup]) -> Option<Note> {
+    let words = |group: &NameGroup| format!("{} as {}", plural(group.names, "name"), quoted(&group.name));
     let text = format!("grouped {}; --exact-names keeps them apart", list(groups.iter().map(words), 4));
     (!groups.is_empty()).then(|| Note::info("grouped_names", text))
 }

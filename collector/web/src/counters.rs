@@ -1,7 +1,7 @@
 //! Counter tracks, thinned to what a page can hold.
 
-use mstx_analysis::CounterTrack;
 use mstx_analysis::timeline::shorten;
+use mstx_analysis::{CounterTrack, thin};
 use mstx_reader::{Job, Outcome, Timestamp};
 use serde_json::{Value, json};
 
@@ -16,24 +16,6 @@ const FAVOURED_COUNTERS: usize = 4;
 const FAVOURED_POINTS: usize = 3072;
 
 type Point = (Timestamp, f64);
-
-/// At most `limit` points. Of each stretch of time it keeps the lowest, the highest and the last, so that no
-/// peak is lost and every quiet stretch has its true value.
-fn thin(points: &[Point], limit: usize) -> Vec<Point> {
-    let (true, [(first, _), .., (last, _)]) = (points.len() > limit, points) else { return points.to_vec() };
-    let width = last.since(*first) / (limit / 3) as u64 + 1;
-    let stretches = points.chunk_by(|one, next| one.0.since(*first) / width == next.0.since(*first) / width);
-    let extremes = |stretch: &[Point]| {
-        let by_value = |&one: &usize, &other: &usize| stretch[one].1.total_cmp(&stretch[other].1);
-        let (all, last) = (0..stretch.len(), stretch.len() - 1);
-        let mut kept: Vec<_> = all.clone().min_by(by_value).into_iter().chain(all.max_by(by_value)).collect();
-        kept.push(last);
-        kept.sort_unstable();
-        kept.dedup();
-        kept.into_iter().map(|at| stretch[at]).collect::<Vec<_>>()
-    };
-    stretches.flat_map(extremes).collect()
-}
 
 /// The points that hold at some time in `span`.
 fn within(points: &[Point], (from, to): (Timestamp, Timestamp)) -> &[Point] {

@@ -1,7 +1,7 @@
 //! The statistics of each name, as the page reads them.
 
 use mstx_analysis::timeline::{Pin, shorten};
-use mstx_analysis::{Group, Instance, RangeRow, Summary, widen_buckets};
+use mstx_analysis::{NameGroup, Instance, RangeRow, Summary, widen_buckets};
 use mstx_reader::Job;
 use mstx_views::summary::{card, mark_columns, range_columns};
 use serde_json::{Value, json};
@@ -35,7 +35,7 @@ fn details(job: &Job, row: &RangeRow<'_>) -> Value {
     })
 }
 
-pub(crate) fn pack(job: &Job, summary: &Summary, groups: &[Group]) -> Value {
+pub(crate) fn pack(job: &Job, summary: &Summary, groups: &[NameGroup]) -> Value {
     let rows = summary.ranges().take(MAX_ROWS);
     let mut ranges = table::pack(job, ByteBudget::RANGES, &range_columns(), rows, |row| details(job, row));
     ranges["omitted"] = (summary.ranges().len() - ranges["rows"].as_array().map_or(0, Vec::len)).into();

@@ -6,7 +6,7 @@ use mstx_reader::Timestamp;
 use mstx_reader::launcher::{Counts, InterfaceSample, ProcessSample, ThreadSample};
 
 use super::owners::ProcessKey;
-use crate::memory::series::Series;
+use crate::counter::Series;
 use crate::{CounterTrack, Unit};
 
 /// Of threads, and of processes that recorded nothing, only the first so many have lines of their own.

@@ -9,10 +9,11 @@ use foldhash::HashMap;
 use mstx_reader::Timestamp;
 
 use super::growth::Accounts;
+use super::histogram::Histogram;
 use super::live::{LiveRegion, LiveRegions};
-use super::series::{Histogram, Series};
 use super::sites::Site;
 use super::{Fragmentation, Holder, Pool};
+use crate::counter::Series;
 
 const MAX_HOLDERS: usize = 1000;
 

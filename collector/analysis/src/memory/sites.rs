@@ -8,7 +8,7 @@ use std::rc::{Rc, Weak};
 
 use foldhash::quality::FixedState;
 use mstx_pairing::OpenList;
-use mstx_reader::{Job, ThreadId, Timestamp};
+use mstx_reader::{Job, ThreadId, Timestamp, write_pattern};
 
 use super::Call;
 use crate::StepRule;
@@ -45,7 +45,8 @@ impl RangeName {
 
     /// The text, with every number as `N`.
     pub fn family(&self) -> Cow<'_, str> {
-        without_numbers(&self.text)
+        let mut pattern = String::new();
+        if write_pattern::<'N'>(&self.text, &mut pattern) { pattern.into() } else { Cow::Borrowed(&self.text) }
     }
 
     #[inline]
@@ -55,22 +56,6 @@ impl RangeName {
             Keys { place: hash(self.place()), family: hash(self.family()) }
         })
     }
-}
-
-fn without_numbers(text: &str) -> Cow<'_, str> {
-    if !text.bytes().any(|byte| byte.is_ascii_digit()) {
-        return Cow::Borrowed(text);
-    }
-    let (mut result, mut was_digit) = (String::with_capacity(text.len()), false);
-    for character in text.chars() {
-        match character {
-            '0'..='9' if was_digit => {}
-            '0'..='9' => result.push('N'),
-            _ => result.push(character),
-        }
-        was_digit = character.is_ascii_digit();
-    }
-    Cow::Owned(result)
 }
 
 pub(super) struct Frame {

@@ -75,7 +75,7 @@ impl<'a> Tracker<'a> {
 impl Visitor for Tracker<'_> {
     type Label = Rc<RangeName>;
     type Open = ();
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Rc<RangeName> {
         Rc::new(RangeName::new(name.text, self.steps))

@@ -61,7 +61,7 @@ impl Visitor for Tally<'_> {
     }
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> usize {
-        let (name, rank) = (self.names.intern(name.domain, name.text), self.rank);
+        let (name, rank) = (self.names.intern(name.domain, name.group), self.rank);
         *self.places.entry((name, rank)).or_insert_with(|| {
             self.cells.push(Cell { name, rank, first_start: Timestamp(u64::MAX), ..Cell::default() });
             self.cells.len() - 1

@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use mstx_pairing::OpenList;
-use mstx_reader::{Filter, Name, NameTable, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{
+    Families, Filter, Name, NameTable, Naming, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+    write_pattern,
+};
 use serde::Serialize;
 
 use super::{ProcessSteps, Step};
-use crate::naming::{MIN_NAMES, write_pattern};
+use crate::StepRule;
 use crate::statistics::median;
-use crate::{Naming, StepRule};
 
 const TYPICAL_STEPS: usize = 31;
 /// For the step's thread, and again for the others.
@@ -60,7 +62,7 @@ struct Window {
 }
 
 #[derive(Default)]
-struct Lane {
+struct ThreadTime {
     open: OpenList<u32>,
     accounted: Timestamp,
     /// No window lies between `accounted` and this.
@@ -68,16 +70,16 @@ struct Lane {
 }
 
 /// A range's own self time will not do, since it may lie partly in one step and partly in the next.
-struct Clipper<'a> {
+struct WindowTimer<'a> {
     rule: &'a StepRule,
     names: NameTable,
     /// In order of their starts.
     windows: Vec<Window>,
     first_thread: usize,
-    lanes: Vec<Lane>,
+    threads: Vec<ThreadTime>,
 }
 
-impl Clipper<'_> {
+impl WindowTimer<'_> {
     fn credit(&mut self, thread: ThreadId, name: u32, from: Timestamp, to: Timestamp) {
         let first = self.windows.partition_point(|window| window.reach <= from);
         for Window { step, shares, .. } in
@@ -98,16 +100,16 @@ impl Clipper<'_> {
     #[inline(always)]
     fn advance(&mut self, thread: ThreadId, now: Timestamp) -> &mut OpenList<u32> {
         let index = thread.index() - self.first_thread;
-        let lane = &mut self.lanes[index];
-        let from = std::mem::replace(&mut lane.accounted, now);
-        if now > lane.clear_until
-            && let Some(&mut name) = lane.open.newest_mut()
+        let state = &mut self.threads[index];
+        let from = std::mem::replace(&mut state.accounted, now);
+        if now > state.clear_until
+            && let Some(&mut name) = state.open.newest_mut()
         {
             let next = self.windows.get(self.windows.partition_point(|window| window.reach <= now));
-            lane.clear_until = next.map_or(Timestamp(u64::MAX), |window| window.step.start);
+            state.clear_until = next.map_or(Timestamp(u64::MAX), |window| window.step.start);
             self.credit(thread, name, from, now);
         }
-        &mut self.lanes[index].open
+        &mut self.threads[index].open
     }
 
     /// The self time in a typical step of what `key` is in the slow one. A run may be too short for `load 3` and
@@ -115,10 +117,10 @@ impl Clipper<'_> {
     fn counterpart_ns(&self, key: &Key, slow: &Window, typical: &Window) -> u64 {
         let family = |key: &Key| {
             let ((domain, name), mut pattern) = (self.names.get(key.0), String::new());
-            write_pattern(name, &mut pattern).then_some((domain, pattern, key.1))
+            write_pattern::<'#'>(name, &mut pattern).then_some((domain, pattern, key.1))
         };
         let kin = || {
-            let own = family(key).filter(|_| self.windows.len() < MIN_NAMES as usize)?;
+            let own = family(key).filter(|_| self.windows.len() < Families::MIN_NAMES as usize)?;
             let is_kin =
                 |other: &Key| !slow.shares.contains_key(other) && family(other).as_ref() == Some(&own);
             Some(median(
@@ -154,13 +156,13 @@ impl Clipper<'_> {
     }
 }
 
-impl Visitor for Clipper<'_> {
+impl Visitor for WindowTimer<'_> {
     type Label = u32;
     type Open = u32;
     const NEEDS_TIME_ORDER: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
-        let text = self.rule.read(name.text).map_or(name.text, |step| self.rule.title(step.kind));
+        let text = self.rule.read(name.group).map_or(name.group, |step| self.rule.title(step.kind));
         self.names.intern(name.domain, text)
     }
 
@@ -205,15 +207,15 @@ pub(super) fn find(
     }
 
     let threads = walk.job.processes[process.index].threads.clone();
-    let (first_thread, lanes) = (threads.start, threads.map(|_| Lane::default()).collect());
-    let clipper = Clipper { rule, names: NameTable::default(), windows, first_thread, lanes };
+    let (first_thread, threads) = (threads.start, threads.map(|_| ThreadTime::default()).collect());
+    let mut timer = WindowTimer { rule, names: NameTable::default(), windows, first_thread, threads };
     // The filter chose the steps. Any range may be their cause.
-    let clipper = naming.in_order(&Walk { filter: &Filter::default(), ..*walk }, process.index, clipper);
+    Walk { filter: &Filter::default(), ..walk.named(naming) }.in_order([process.index], &mut timer);
 
     let mut causes = vec![Vec::new(); slow.len()];
-    for window in &clipper.windows {
+    for window in &timer.windows {
         if let Some(index) = window.slow {
-            causes[index] = clipper.causes(window, window.step.duration_ns.saturating_sub(process.p50_ns));
+            causes[index] = timer.causes(window, window.step.duration_ns.saturating_sub(process.p50_ns));
         }
     }
     causes

@@ -62,7 +62,7 @@ impl<'a> Finder<'a> {
 impl Visitor for Finder<'_> {
     type Label = Option<StepName>;
     type Open = Option<StepName>;
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
     const NEEDS_TIME_ORDER: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Option<StepName> {

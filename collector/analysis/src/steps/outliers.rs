@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use mstx_reader::{Timestamp, Walk};
+use mstx_reader::{Naming, Timestamp, Walk};
+
 use serde::Serialize;
 
 use super::causes::{self, Cause};
 use super::{ProcessSteps, Step, Steps};
+use crate::StepRule;
 use crate::collective::is_collective;
-use crate::{Naming, StepRule};
 
 /// A step that took much longer than is typical of its process.
 #[derive(Clone, Debug, Serialize)]

@@ -7,11 +7,11 @@ use mstx_analysis::timeline::Timeline;
 use mstx_analysis::{Naming, OpenRanges, Summary, Tree, memory, thread_rows};
 use mstx_reader::{Filter, Job, Name, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Audit {
     marks: u64,
     starts: Vec<Start>,
-    ends: u64,
+    ends: Vec<Range>,
 }
 
 impl Visitor for Audit {
@@ -30,7 +30,7 @@ impl Visitor for Audit {
     }
 
     fn end(&mut self, range: &Range, start: Start) {
-        self.ends += 1;
+        self.ends.push(*range);
         assert_eq!(range.start, start);
         assert!(range.end.is_none_or(|(end, _)| end >= start.time), "{range:?} ends before it starts");
     }
@@ -42,19 +42,36 @@ fn agree(walk: &Walk<'_>, (audits, outcome): (Vec<Audit>, Outcome)) -> u64 {
     let sum = |count: fn(&Audit) -> u64| audits.iter().map(count).sum::<u64>();
     let ranges = totals.ranges + totals.unfinished_ranges;
     assert_eq!(sum(|audit| audit.marks), totals.marks);
-    assert_eq!((sum(|audit| audit.starts.len() as u64), sum(|audit| audit.ends)), (ranges, ranges));
+    assert_eq!((sum(|audit| audit.starts.len() as u64), sum(|audit| audit.ends.len() as u64)), (ranges, ranges));
     totals.marks + ranges
 }
 
 /// Whether ids are as a recorder gives them: rising on each thread, and never repeated. With other ids the two
 /// passes may pair differently, so a range's placement can be wrong.
 fn has_possible_ids(job: &Job) -> bool {
-    let walk = Walk { job, filter: &Filter::default(), progress: &Progress::default() };
     let mut audit = Audit::default();
-    walk.in_order(0..job.processes.len(), &mut audit);
+    Walk::new(job, &Filter::default(), &Progress::default()).in_order(0..job.processes.len(), &mut audit);
     audit.starts.sort_by_key(|start| start.thread);
     let ids: HashSet<_> = audit.starts.iter().map(|start| start.id).collect();
     ids.len() == audit.starts.len() && audit.starts.is_sorted_by_key(|start| (start.thread, start.id))
+}
+
+/// Going on from a checkpoint after any block must give what an unbroken walk gives.
+fn resume(walk: &Walk<'_>, process: usize) {
+    let (mut unbroken, mut audit) = (Audit::default(), Audit::default());
+    let expected = walk.in_order([process], &mut unbroken);
+    let mut pairing = walk.begin(process, &mut audit);
+    let mut checkpoints = vec![(pairing.clone(), audit.clone())];
+    while pairing.advance(&mut audit) {
+        checkpoints.push((pairing.clone(), audit.clone()));
+    }
+    for (mut pairing, mut audit) in checkpoints {
+        let mut outcome = Outcome::default();
+        while pairing.advance(&mut audit) {}
+        pairing.finish(&mut audit, &mut outcome);
+        assert_eq!(audit, unbroken);
+        assert_eq!((&outcome.threads, &outcome.problems), (&expected.threads, &expected.problems));
+    }
 }
 
 /// Every report must count what the walk did.
@@ -83,8 +100,10 @@ pub fn audit(folder: &Path) -> u64 {
     let Ok(job) = Job::open(&[folder.to_owned()]) else { return 0 };
     let timed = Filter { from_ns: Some(20), to_ns: Some(400), min_duration_ns: 5, ..Filter::default() };
     let [_, events] = [timed, Filter::default()].map(|filter| {
-        let walk = Walk { job: &job, filter: &filter, progress: &Progress::default() };
+        let progress = Progress::default();
+        let walk = Walk::new(&job, &filter, &progress);
         report(&walk, agree(&walk, walk.in_parallel(Audit::default)));
+        (0..job.processes.len()).for_each(|process| resume(&walk, process));
         agree(&walk, walk.by_process(Audit::default))
     });
     events

@@ -104,7 +104,7 @@ impl Script {
         assert!(job.problems.is_empty(), "{:?}", job.problems);
         let mut job = job;
         job.start = job.processes[0].start;
-        read(&Walk { job: &job, filter, progress: &Progress::default() })
+        read(&Walk::new(&job, filter, &Progress::default()))
     }
 
     fn write(&self, session: &Session) -> std::path::PathBuf {

@@ -1,6 +1,6 @@
 //! The options that decide which events share a row.
 
-use mstx_analysis::Naming;
+use mstx_reader::Naming;
 
 use super::parse_regex;
 

@@ -8,11 +8,11 @@ use mstx_reader::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
 use super::events::Events;
 use crate::digits::{push_microseconds, push_number};
 use crate::json::push_json_string;
-use crate::timeline::{Lanes, Seat, Timeline, Track};
+use crate::timeline::{Position, Timeline, Track, Tracks};
 
 pub(super) struct Slices<'a> {
     pub events: Events<'a>,
-    pub lanes: Lanes<'a>,
+    pub tracks: Tracks<'a>,
     /// For each of the timeline's thread slots.
     pub rows: &'a [Row],
     pub timeline: &'a Timeline<'a>,
@@ -48,7 +48,7 @@ impl Slices<'_> {
 impl Visitor for Slices<'_> {
     /// The `name`, `cat` and `args` members.
     type Label = Rc<[u8]>;
-    type Open = (Seat, Rc<[u8]>);
+    type Open = (Position, Rc<[u8]>);
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Rc<[u8]> {
         let bytes = &mut self.scratch;
@@ -73,20 +73,20 @@ impl Visitor for Slices<'_> {
 
     #[inline]
     fn start(&mut self, start: &Start, label: &Rc<[u8]>) -> Self::Open {
-        let seat = self.lanes.seat(start, |lane, name| {
+        let position = self.tracks.assign(start, |lane, name| {
             self.events.name_thread(self.rows[self.timeline.slot(start.thread)].pid, lane.stand_in(), name);
         });
         if start.placement == Placement::Unfinished {
-            self.begin(label, start.thread, seat.track, start.time).extend_from_slice(br#","ph":"B"}"#);
+            self.begin(label, start.thread, position.track, start.time).extend_from_slice(br#","ph":"B"}"#);
         }
-        (seat, label.clone())
+        (position, label.clone())
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, (seat, label): Self::Open) {
-        self.lanes.vacate(range.start.thread, seat);
+    fn end(&mut self, range: &Range, (position, label): Self::Open) {
+        self.tracks.release(range.start.thread, position);
         if let Some(duration) = range.duration_ns() {
-            let bytes = self.begin(&label, range.start.thread, seat.track, range.start.time);
+            let bytes = self.begin(&label, range.start.thread, position.track, range.start.time);
             bytes.extend_from_slice(br#","ph":"X","dur":"#);
             push_microseconds(bytes, duration);
             bytes.push(b'}');

@@ -87,7 +87,7 @@ impl Rows<'_> {
 impl Visitor for Rows<'_> {
     type Label = Label;
     type Open = Label;
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Label {
         self.scratch.clear();

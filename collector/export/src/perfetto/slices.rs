@@ -8,7 +8,7 @@ use super::schema::{annotation, event, interned, packet, track};
 use super::sequence::Sequence;
 use crate::interner::Interner;
 use crate::protobuf::Message;
-use crate::timeline::{Lanes, Seat, Timeline, Track};
+use crate::timeline::{Position, Timeline, Track, Tracks};
 
 /// A name is interned at its first use, so that a time filter leaves out the names of what it leaves out.
 pub(super) struct Label {
@@ -25,7 +25,7 @@ pub(super) struct Label {
 pub(super) struct Slices<'a> {
     timeline: &'a Timeline<'a>,
     sequence: Sequence<'a>,
-    lanes: Lanes<'a>,
+    tracks: Tracks<'a>,
     names: Interner,
     categories: Interner,
 }
@@ -33,7 +33,7 @@ pub(super) struct Slices<'a> {
 impl<'a> Slices<'a> {
     pub fn new(timeline: &'a Timeline<'a>, sequence: Sequence<'a>) -> Self {
         let (names, categories) = Default::default();
-        Self { timeline, sequence, lanes: Lanes::new(timeline), names, categories }
+        Self { timeline, sequence, tracks: Tracks::new(timeline), names, categories }
     }
 
     #[inline(always)]
@@ -85,7 +85,7 @@ fn annotate(fields: &mut Message<'_>, name: &str, kind: u64, value: u64) {
 
 impl Visitor for Slices<'_> {
     type Label = Label;
-    type Open = Seat;
+    type Open = Position;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Label {
         let known = if self.names.is_full() { None } else { self.names.get(name.text) };
@@ -105,21 +105,21 @@ impl Visitor for Slices<'_> {
     }
 
     #[inline]
-    fn start(&mut self, start: &Start, label: &Label) -> Seat {
-        let seat = self.lanes.seat(start, |lane, name| {
+    fn start(&mut self, start: &Start, label: &Label) -> Position {
+        let position = self.tracks.assign(start, |lane, name| {
             self.sequence
                 .declare(lane, Some(Track::of(start.thread)), |fields| fields.text(track::NAME, name));
         });
-        self.named_event(event::BEGIN, seat.track, start.time, label);
-        seat
+        self.named_event(event::BEGIN, position.track, start.time, label);
+        position
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, seat: Seat) {
-        self.lanes.vacate(range.start.thread, seat);
+    fn end(&mut self, range: &Range, position: Position) {
+        self.tracks.release(range.start.thread, position);
         // Perfetto shows a slice with no end as one that did not end.
         let Some((time, ender)) = range.end else { return };
-        self.sequence.event(event::END, seat.track, self.timeline.elapsed(time), |fields| {
+        self.sequence.event(event::END, position.track, self.timeline.elapsed(time), |fields| {
             if ender != range.start.thread {
                 annotate(fields, "end_tid", annotation::UNSIGNED, self.timeline.job.thread(ender).tid.into());
             }

@@ -58,7 +58,7 @@ impl Unpacked {
             if total > MAX_UNPACKED_BYTES || number > MAX_ENTRIES {
                 let gibibytes = MAX_UNPACKED_BYTES >> 30;
                 return Err(io::Error::other(format!(
-                    "it unpacks to over {gibibytes} GiB or {MAX_ENTRIES} files; {BY_HAND}"
+                    "it unpacks to over {gibibytes}.0 GiB or {MAX_ENTRIES} files; {BY_HAND}"
                 )));
             }
             allowance.set(entry.size());

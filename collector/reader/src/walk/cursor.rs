@@ -7,23 +7,39 @@ use foldhash::HashMap;
 use mstx_format::{DEFAULT_DOMAIN, Decoder, Malformed, Nanos};
 use mstx_store::Block;
 
+use super::spans::Edge;
 use crate::{Problem, Progress};
 
 /// A thread's current block, and the names that it has defined so far.
+#[derive(Clone)]
 pub(super) struct Cursor<'a, Label> {
     remaining: std::slice::Iter<'a, Block>,
     current: Option<&'a Block>,
     pub payload: Vec<u32>,
     pub decoder: Decoder,
+    pub names: Names<Label>,
+}
+
+#[derive(Clone)]
+pub(super) struct Names<Label> {
     /// By message index; `None` where the filter leaves the name out.
     pub labels: Vec<Option<Label>>,
+    /// The same for marks that start or stop a span. It is empty unless spans are read.
+    pub edges: Vec<Option<Edge<Label>>>,
     pub domains: Domains,
 }
 
 impl<'a, Label> Cursor<'a, Label> {
-    pub fn new(blocks: &'a [Block]) -> Self {
-        let (payload, decoder, labels, domains) = Default::default();
-        Self { remaining: blocks.iter(), current: None, payload, decoder, labels, domains }
+    pub fn new(blocks: &'a [Block], decoder: Decoder) -> Self {
+        let names = Names { labels: Vec::new(), edges: Vec::new(), domains: Domains::default() };
+        Self { remaining: blocks.iter(), current: None, payload: Vec::new(), decoder, names }
+    }
+
+    /// Leaves a block that has been read to its end. Returns `false` if that is already done.
+    pub fn close_block(&mut self) -> bool {
+        self.names.labels.clear();
+        self.names.edges.clear();
+        self.current.take().is_some()
     }
 
     /// No event that is still to be read is earlier. `None` after the last block.
@@ -36,7 +52,6 @@ impl<'a, Label> Cursor<'a, Label> {
         self.current = self.remaining.next();
         let Some(block) = self.current else { return Ok(()) };
         progress.done.fetch_add(block.header.payload_bytes() as u64, Ordering::Relaxed);
-        self.labels.clear();
         self.decoder = Decoder::new(block.header.label.base);
         block.read(&mut self.payload).map_err(|error| self.abandon(&error))
     }
@@ -54,7 +69,7 @@ impl<'a, Label> Cursor<'a, Label> {
 }
 
 /// The domains that a thread has named.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Domains(HashMap<u32, String>);
 
 impl Domains {

@@ -1,185 +1,172 @@
-//! Merges a group's threads by time, and decodes their records for the range book.
-
-mod book;
+//! Merges some threads by time, and decodes their records for a visitor.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use book::Book;
-use mstx_format::{Malformed, Message, Nanos, Record};
+use mstx_format::{Decoder, Malformed, Message, Nanos, Record};
 
-use super::cursor::{Cursor, text};
-use super::{Group, Name, Outcome, Visitor, Walk};
-use crate::{ThreadId, Timestamp};
+use super::cursor::{Cursor, Names, text};
+use super::placements::Placements;
+use super::ranges::RangeTracker;
+use super::spans::{Edge, Spans};
+use super::{Name, Outcome, ThreadSet, Visitor, Walk};
+use crate::{Problem, ThreadId, Timestamp};
 
-/// With more open than this, a thread's ranges are probably ended elsewhere, and must not pile up.
-const MAX_OPEN_ALONE: usize = 1 << 16;
-/// How far a thread may get ahead of the others in [`Scope::Loose`].
+/// In loose order a thread runs this far ahead of the others, or until it meets an end whose start is yet to come.
+/// That is several times faster than taking turns at each event.
 const LEAD_NS: u64 = 100_000;
 
-/// How much of its process a group is.
-#[derive(Clone, Copy)]
-pub(super) enum Scope<'a> {
-    /// All that its ranges involve.
-    Complete,
-    /// The same, but a thread runs ahead of the others until it meets an end whose start is yet to come. That
-    /// is several times faster. A trial fails on a stray end, or on ids or times that no recorder writes,
-    /// since there the exact order decides.
-    Loose { is_trial: bool },
-    /// One thread, on trial. The flag is raised when a thread of the process turns out to need the others.
-    Alone(&'a AtomicBool),
+/// A walk through one process, paused between blocks.
+///
+/// A clone is a checkpoint: with a clone of the visitor, it goes on as the original would. It holds the open ranges,
+/// and a block for each thread that has begun and not ended.
+#[derive(Clone)]
+pub struct Pairing<'a, Label, Open> {
+    cursors: Vec<Cursor<'a, Label>>,
+    /// The track to read next, and a time before which it has no event left.
+    current: Option<(Nanos, usize)>,
+    /// The same for the other tracks that are not at their ends.
+    queue: BinaryHeap<Reverse<(Nanos, usize)>>,
+    complete_until: Nanos,
+    lead_ns: u64,
+    problems: Vec<Problem>,
+    pub(super) has_time_run_back: bool,
+    pub(super) dispatcher: Dispatcher<'a, Open>,
 }
 
-pub(super) struct Pairing<'a, V: Visitor> {
-    walk: &'a Walk<'a>,
-    group: &'a Group,
-    scope: Scope<'a>,
-    book: Book<'a, V>,
+/// Filters and names the records, and passes them on.
+#[derive(Clone)]
+pub(super) struct Dispatcher<'a, Open> {
+    walk: Walk<'a>,
+    pub ranges: RangeTracker<Open>,
+    spans: Spans<Open>,
     wall_offset: i64,
     /// Marks outside it are left out; it is empty if they all are.
     mark_span: (Timestamp, Timestamp),
-    reads_names: bool,
-    has_time_run_back: bool,
+    /// If not, every message is labelled as an empty one, for a visitor that does not look.
+    pub reads_names: bool,
+    group_buffer: String,
 }
 
-/// How far a thread may read.
+/// How far a track may be read.
 #[derive(Clone, Copy)]
-struct Turn {
+struct Limit {
     until: Nanos,
-    /// The other threads have been read this far.
+    /// The other tracks have been read this far.
     in_order_until: Nanos,
 }
 
-/// Why a thread's turn is over.
-enum Pause {
-    /// Its next event is no earlier than this.
-    Until(Nanos),
-    Finished,
-    Stopped,
-}
-
-impl<'a, V: Visitor> Pairing<'a, V> {
-    pub fn new(walk: &'a Walk<'a>, group: &'a Group, scope: Scope<'a>, visitor: &'a mut V) -> Self {
-        let has_marks = walk.filter.min_duration_ns == 0;
+impl<'a, Label, Open> Pairing<'a, Label, Open> {
+    pub(super) fn new(walk: &Walk<'a>, set: &ThreadSet, placements: &[Placements], is_loose: bool) -> Self {
+        let (job, filter) = (walk.job, walk.filter);
+        let cursors: Vec<_> = job.threads[set.threads.clone()]
+            .iter()
+            .map(|thread| Cursor::new(&thread.blocks, Decoder::default()))
+            .collect();
+        let firsts =
+            (0..).zip(&cursors).filter_map(|(track, cursor)| Some(Reverse((cursor.next_base()?, track))));
+        let mut queue: BinaryHeap<_> = firsts.collect();
         Self {
-            walk,
-            group,
-            scope,
-            book: Book::new(group, visitor),
-            wall_offset: walk.job.processes[group.process].wall_offset,
-            mark_span: if has_marks { walk.filter.span(walk.job) } else { (Timestamp(1), Timestamp(0)) },
-            reads_names: true,
+            cursors,
+            current: queue.pop().map(|first| first.0),
+            queue,
+            complete_until: job.processes[set.process].complete_until,
+            lead_ns: if is_loose { LEAD_NS } else { 0 },
+            problems: Vec::new(),
             has_time_run_back: false,
-        }
-    }
-
-    /// Labels every message with an empty name, for a visitor that does not look.
-    pub fn without_names(mut self) -> Self {
-        self.reads_names = false;
-        self
-    }
-
-    /// Returns whether it reached the end.
-    pub fn run(mut self, outcome: &mut Outcome) -> bool {
-        let job = self.walk.job;
-        let complete_until = job.processes[self.group.process].complete_until;
-        let threads = &job.threads[self.group.threads.clone()];
-        let mut cursors: Vec<_> = threads.iter().map(|thread| Cursor::new(&thread.blocks)).collect();
-        let first_turn =
-            |(lane, cursor): (usize, &Cursor<'_, V::Label>)| Some(Reverse((cursor.next_base()?, lane)));
-        let mut turns: BinaryHeap<_> = cursors.iter().enumerate().filter_map(first_turn).collect();
-
-        self.book.visitor.enter(self.group.process);
-        let mut current = turns.pop();
-        while let Some(Reverse((time, lane))) = current
-            && time <= complete_until
-        {
-            let until = turns.peek().map_or(complete_until, |Reverse((next, _))| complete_until.min(*next));
-            let lead = if matches!(self.scope, Scope::Loose { .. }) { LEAD_NS } else { 0 };
-            let turn = Turn { until: until.plus(lead).min(complete_until), in_order_until: until };
-            current = match self.take_turn(lane, &mut cursors[lane], turn, outcome) {
-                Pause::Until(time) => Some(swap_for_earliest(turns.peek_mut(), Reverse((time, lane)))),
-                Pause::Finished => {
-                    self.book.counts(lane).last =
-                        Timestamp::of(cursors[lane].decoder.time(), self.wall_offset);
-                    cursors[lane] = Cursor::new(&[]);
-                    turns.pop()
-                }
-                Pause::Stopped => return false,
-            };
-        }
-        // A running job's last blocks are left before their ends, where `must_stop` is asked.
-        let has_failed = match self.scope {
-            Scope::Alone(_) => self.must_stop(0),
-            Scope::Loose { is_trial: true } => self.must_stop(0) || !self.book.has_possible_ids(),
-            Scope::Complete | Scope::Loose { is_trial: false } => false,
-        };
-        if has_failed {
-            return false;
-        }
-        for Reverse((_, lane)) in turns.into_iter().chain(current) {
-            let last = cursors[lane].decoder.time().min(complete_until);
-            self.book.counts(lane).last = Timestamp::of(last, self.wall_offset);
-        }
-        self.book.finish(outcome);
-        self.book.visitor.leave(self.group.process);
-        true
-    }
-
-    /// Reads one thread's events.
-    #[inline(always)]
-    fn take_turn(
-        &mut self,
-        lane: usize,
-        cursor: &mut Cursor<'_, V::Label>,
-        turn: Turn,
-        outcome: &mut Outcome,
-    ) -> Pause {
-        loop {
-            let problem = match self.read_block(lane, cursor, turn) {
-                Ok(Some(time)) => return Pause::Until(time),
-                Err(malformed) => Some(cursor.abandon(&malformed)),
-                Ok(None) if self.must_stop(lane) => return Pause::Stopped,
-                Ok(None) => match cursor.next_base() {
-                    None => return Pause::Finished,
-                    Some(base) if base > turn.until => return Pause::Until(base),
-                    Some(base) => {
-                        self.has_time_run_back |= base < cursor.decoder.time();
-                        cursor.load_next(self.walk.progress).err()
-                    }
+            dispatcher: Dispatcher {
+                walk: *walk,
+                ranges: RangeTracker::new(set.threads.clone(), placements, filter.is_timed()),
+                spans: Spans::new(),
+                wall_offset: job.processes[set.process].wall_offset,
+                mark_span: if filter.min_duration_ns == 0 {
+                    filter.span(job)
+                } else {
+                    (Timestamp(1), Timestamp(0))
                 },
+                reads_names: true,
+                group_buffer: String::new(),
+            },
+        }
+    }
+
+    /// Reads on to the end of a block. Returns `false` when nothing is left, and then [`finish`](Self::finish) is due.
+    pub fn advance<V: Visitor<Label = Label, Open = Open>>(&mut self, visitor: &mut V) -> bool {
+        let end = self.complete_until;
+        while let Some((time, track)) = self.current
+            && time <= end
+        {
+            let in_order_until = self.queue.peek().map_or(end, |Reverse((next, _))| end.min(*next));
+            let limit = Limit { until: in_order_until.plus(self.lead_ns).min(end), in_order_until };
+            let cursor = &mut self.cursors[track];
+            let problem = match self.dispatcher.read(visitor, track, cursor, limit) {
+                Ok(Some(time)) => {
+                    self.requeue((time, track));
+                    continue;
+                }
+                Ok(None) if cursor.close_block() => return true,
+                Ok(None) => self.next_block(track, limit).err(),
+                Err(malformed) => Some(cursor.abandon(&malformed)),
             };
             if let Some(problem) = problem {
-                self.book.counts(lane).damaged_blocks += 1;
-                outcome.problems.push(problem);
+                self.dispatcher.ranges.counts(track).damaged_blocks += 1;
+                self.problems.push(problem);
             }
         }
+        false
     }
 
-    fn must_stop(&self, lane: usize) -> bool {
-        match self.scope {
-            Scope::Complete | Scope::Loose { is_trial: false } => self.book.visitor.is_done(),
-            Scope::Loose { is_trial: true } => self.book.is_ambiguous() || self.has_time_run_back,
-            Scope::Alone(is_entangled) => {
-                if self.book.is_ambiguous() || self.book.open_ranges(lane) > MAX_OPEN_ALONE {
-                    is_entangled.store(true, Ordering::Relaxed);
-                }
-                is_entangled.load(Ordering::Relaxed)
-            }
-        }
-    }
-
-    /// Returns the time of the first event left for another turn, or `None` at the end of the block.
+    /// Puts the current track back, and takes the earliest.
     #[inline(always)]
-    fn read_block(
+    fn requeue(&mut self, next: (Nanos, usize)) {
+        self.current = Some(match self.queue.peek_mut() {
+            Some(mut earliest) if earliest.0 < next => std::mem::replace(&mut earliest.0, next),
+            _ => next,
+        });
+    }
+
+    fn next_block(&mut self, track: usize, limit: Limit) -> Result<(), Problem> {
+        let cursor = &mut self.cursors[track];
+        match cursor.next_base() {
+            Some(base) if base > limit.until => self.requeue((base, track)),
+            Some(base) => {
+                self.has_time_run_back |= base < cursor.decoder.time();
+                return cursor.load_next(self.dispatcher.walk.progress);
+            }
+            None => {
+                *cursor = Cursor::new(&[], cursor.decoder);
+                self.current = self.queue.pop().map(|next| next.0);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends what is still open as unfinished, and adds what was counted to `outcome`.
+    pub fn finish<V: Visitor<Label = Label, Open = Open>>(mut self, visitor: &mut V, outcome: &mut Outcome) {
+        let Dispatcher { walk, mut ranges, spans, wall_offset, mut group_buffer, .. } = self.dispatcher;
+        for (track, cursor) in self.cursors.iter().enumerate() {
+            ranges.counts(track).last =
+                Timestamp::of(cursor.decoder.time().min(self.complete_until), wall_offset);
+        }
+        ranges.finish(visitor, outcome);
+        spans.finish(visitor, |visitor, thread, name| {
+            grouped(&walk, name, &mut group_buffer, visitor, thread)
+        });
+        outcome.problems.append(&mut self.problems);
+    }
+}
+
+impl<Open> Dispatcher<'_, Open> {
+    /// Returns the time of the first event beyond the limit, or `None` at the end of the block.
+    #[inline(always)]
+    fn read<V: Visitor<Open = Open>>(
         &mut self,
-        lane: usize,
+        visitor: &mut V,
+        track: usize,
         cursor: &mut Cursor<'_, V::Label>,
-        turn: Turn,
+        limit: Limit,
     ) -> Result<Option<Nanos>, Malformed> {
-        let (thread, wall_offset) = (ThreadId((self.group.threads.start + lane) as u32), self.wall_offset);
+        let (thread, wall_offset) = (self.ranges.thread(track), self.wall_offset);
         let stamp = |time| Timestamp::of(time, wall_offset);
         let mut decoder = cursor.decoder;
         loop {
@@ -188,72 +175,96 @@ impl<'a, V: Visitor> Pairing<'a, V> {
                 cursor.decoder = decoder;
                 return Ok(None);
             };
-            if decoder.time() > turn.until {
+            if decoder.time() > limit.until {
                 cursor.decoder = before;
                 return Ok(Some(decoder.time()));
             }
             match record {
                 Record::Start { time, message, id } => {
-                    self.book.start(
-                        lane,
-                        stamp(time),
-                        id,
-                        cursor.labels.get(message).ok_or(Malformed)?.as_ref(),
-                    );
+                    let label = cursor.names.labels.get(message).ok_or(Malformed)?.as_ref();
+                    self.ranges.start(visitor, track, stamp(time), id, label);
                 }
                 Record::End { time, low_id } => {
-                    if !self.book.end(lane, stamp(time), low_id) {
-                        if time > turn.in_order_until {
+                    if !self.ranges.end(visitor, track, stamp(time), low_id) {
+                        if time > limit.in_order_until {
                             cursor.decoder = before;
                             return Ok(Some(time));
                         }
-                        self.book.note_stray_end(lane, stamp(time), low_id);
+                        self.ranges.note_stray_end(track, stamp(time), low_id);
                     }
                 }
                 Record::Mark { time, message } => {
-                    if let Some(label) = cursor.labels.get(message).ok_or(Malformed)?
-                        && (self.mark_span.0..=self.mark_span.1).contains(&stamp(time))
+                    let time = stamp(time);
+                    if let Some(label) = cursor.names.labels.get(message).ok_or(Malformed)?
+                        && (self.mark_span.0..=self.mark_span.1).contains(&time)
                     {
-                        self.book.counts(lane).marks += 1;
-                        self.book.visitor.mark(thread, stamp(time), label);
+                        self.ranges.counts(track).marks += 1;
+                        match cursor.names.edges.get(message) {
+                            Some(Some(edge)) if self.spans.pass(visitor, thread, time, edge) => {}
+                            _ => visitor.mark(thread, time, label),
+                        }
                     }
                 }
                 Record::Message { index, message } => {
-                    self.book.counts(lane).cut_messages += u64::from(message.is_cut);
-                    let label = self.label(thread, cursor.domains.name(message.domain)?, &message);
-                    match cursor.labels.get_mut(index) {
-                        Some(place) => *place = label,
-                        None => cursor.labels.push(label),
-                    }
+                    self.ranges.counts(track).cut_messages += u64::from(message.is_cut);
+                    self.define(visitor, thread, (index, &message), &mut cursor.names)?;
                 }
+                Record::Domain { number, name } => cursor.names.domains.define(number, name),
                 Record::Extension { .. } => {}
-                Record::Domain { number, name } => cursor.domains.define(number, name),
                 Record::Memory { time, domain, event } => {
-                    self.book.counts(lane).memory_events += 1;
-                    self.book.visitor.memory(thread, stamp(time), cursor.domains.name(domain)?, &event);
+                    self.ranges.counts(track).memory_events += 1;
+                    visitor.memory(thread, stamp(time), cursor.names.domains.name(domain)?, &event);
                 }
             }
         }
     }
 
-    #[inline]
-    fn label(&mut self, thread: ThreadId, domain: &str, message: &Message<'_>) -> Option<V::Label> {
-        let (filter, text) = (self.walk.filter, text(if self.reads_names { message.text } else { &[] }));
+    #[inline(always)]
+    fn define<V: Visitor<Open = Open>>(
+        &mut self,
+        visitor: &mut V,
+        thread: ThreadId,
+        (index, message): (usize, &Message<'_>),
+        names: &mut Names<V::Label>,
+    ) -> Result<(), Malformed> {
+        let (walk, domain) = (&self.walk, names.domains.name(message.domain)?);
+        if !self.reads_names {
+            let name = Name { domain, text: "", group: "", stream: None, is_cut: false };
+            put(&mut names.labels, index, Some(visitor.label(thread, &name)));
+            return Ok(());
+        }
+        let text = &*text(message.text);
         let stream = Some(message.stream).filter(|&stream| stream != 0);
-        let is_selected = filter.admits_thread(self.walk.job, thread)
-            && filter.admits_domain(domain)
-            && filter.admits_name(&text);
-        is_selected.then(|| {
-            self.book.visitor.label(thread, &Name { domain, text: &text, stream, is_cut: message.is_cut })
-        })
+        let name = Name { domain, text, group: text, stream, is_cut: message.is_cut };
+        let is_selected = walk.filter.admits_thread(walk.job, thread)
+            && walk.filter.admits_domain(domain)
+            && walk.filter.admits_name(text);
+        let mut label = |name: &Name<'_>| grouped(walk, name, &mut self.group_buffer, visitor, thread);
+        put(&mut names.labels, index, is_selected.then(|| label(&name)));
+        if walk.naming.is_some_and(|naming| naming.reads_spans) {
+            put(&mut names.edges, index, is_selected.then(|| Edge::of(&name, label)).flatten());
+        }
+        Ok(())
     }
 }
 
-/// Returns the earlier of `turn` and the heap's earliest, leaving the other in the heap.
+/// The one place where names get their groups.
 #[inline(always)]
-fn swap_for_earliest<T: Ord>(earliest: Option<PeekMut<'_, T>>, turn: T) -> T {
-    match earliest {
-        Some(mut earliest) if *earliest > turn => std::mem::replace(&mut *earliest, turn),
-        _ => turn,
+fn grouped<V: Visitor>(
+    walk: &Walk<'_>,
+    name: &Name<'_>,
+    buffer: &mut String,
+    visitor: &mut V,
+    thread: ThreadId,
+) -> V::Label {
+    let group = walk.naming.map_or(name.text, |naming| naming.group_of(name, buffer));
+    visitor.label(thread, &Name { group, ..*name })
+}
+
+#[inline(always)]
+fn put<T>(list: &mut Vec<T>, index: usize, value: T) {
+    match list.get_mut(index) {
+        Some(place) => *place = value,
+        None => list.push(value),
     }
 }

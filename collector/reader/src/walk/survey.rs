@@ -1,82 +1,115 @@
-//! The first pass, which learns how each range will end.
+//! The first pass over a process, which learns how each range will end and whether the threads can be read apart.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use mstx_pairing::OpenList;
 
-use super::pairing::{Pairing, Scope};
-use super::{Group, Name, Outcome, Placement, Range, Start, Visitor, Walk};
+use super::placements::{Placements, PlacementsBuilder};
+use super::{Name, Outcome, Pairing, Placement, Range, Start, ThreadSet, Visitor, Walk};
 use crate::{Filter, ThreadId, Timestamp, workers};
 
-const RANGES_PER_CHUNK: usize = 8192;
-const EXCLUDED: u8 = 4;
-const PLACEMENTS: [Placement; 4] =
-    [Placement::Nested, Placement::Crossing, Placement::Foreign, Placement::Unfinished];
+/// With more open than this, a thread's ranges are probably ended elsewhere, and must not pile up.
+const MAX_OPEN_ALONE: usize = 1 << 16;
 
-/// Four bits for each range of a thread, in order of their starts. The usual range, nested and selected, is 0
-/// and takes no room, and neither does a long run of any other kind.
-#[derive(Default)]
-pub(super) struct Fates(Vec<Chunk>);
-
-#[derive(Default)]
-struct Chunk {
-    /// Empty if every range has the fate `usual`.
-    nibbles: Vec<u8>,
-    usual: u8,
-    unusual: usize,
+/// How far the pairing of a process's ranges depends on the order of its threads' events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Coupling {
+    /// Each thread ends only its own ranges.
+    None,
+    /// Every end has one start, so a thread may run ahead of the others.
+    Loose,
+    /// There are stray ends, or ids or times that no recorder writes, and the exact order decides.
+    Strict,
 }
 
-impl Fates {
-    /// The range's placement, and whether the time filter selects it.
-    #[inline(always)]
-    pub fn get(&self, range: usize) -> (Placement, bool) {
-        let Some(chunk) = self.0.get(range / RANGES_PER_CHUNK) else { return (Placement::Nested, true) };
-        let at = range % RANGES_PER_CHUNK;
-        let fate = chunk.nibbles.get(at / 2).map_or(chunk.usual, |byte| byte >> (at % 2 * 4));
-        (PLACEMENTS[usize::from(fate % 4)], fate & EXCLUDED == 0)
+#[derive(Debug)]
+pub(super) struct Survey {
+    pub coupling: Coupling,
+    /// For each of the process's threads.
+    pub placements: Vec<Placements>,
+    times: (Option<u64>, Option<u64>, u64),
+}
+
+fn times(filter: &Filter) -> (Option<u64>, Option<u64>, u64) {
+    (filter.from_ns, filter.to_ns, filter.min_duration_ns)
+}
+
+/// The surveys of each process. One serves its own time filter, and every filter that has none.
+#[derive(Debug, Default)]
+pub(crate) struct SurveyCache(Mutex<foldhash::HashMap<usize, Vec<Arc<Survey>>>>);
+
+impl SurveyCache {
+    pub(super) fn get(&self, process: usize, filter: &Filter) -> Option<Arc<Survey>> {
+        let surveys = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        surveys.get(&process)?.iter().find(|it| !filter.is_timed() || it.times == times(filter)).cloned()
     }
 
-    fn set(&mut self, range: usize, fate: u8) {
-        let (index, at) = (range / RANGES_PER_CHUNK, range % RANGES_PER_CHUNK);
-        self.0.resize_with(self.0.len().max(index + 1), Chunk::default);
-        let chunk = &mut self.0[index];
-        chunk.nibbles.resize(chunk.nibbles.len().max(at / 2 + 1), 0);
-        chunk.nibbles[at / 2] |= fate << (at % 2 * 4);
-        chunk.unusual += 1;
-        if chunk.unusual == RANGES_PER_CHUNK && chunk.nibbles.iter().all(|&byte| byte == fate * 0x11) {
-            *chunk = Chunk { usual: fate, ..Chunk::default() };
-        }
+    fn add(&self, process: usize, survey: Survey) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(process).or_default().push(survey.into());
     }
 }
 
 #[derive(Default)]
-struct ThreadSurvey {
-    started: usize,
+struct ThreadState {
+    /// What an id of the current run exceeds its range's number by.
+    id_offset: u64,
+    /// Its current run of consecutive ids.
+    ids: std::ops::Range<u64>,
     /// The open ranges that may yet turn out nested.
     nest: OpenList<()>,
-    fates: Fates,
+    placements: PlacementsBuilder,
 }
 
-struct Survey {
+struct Surveyor {
     first_thread: usize,
-    threads: Vec<ThreadSurvey>,
+    threads: Vec<ThreadState>,
     span: (Timestamp, Timestamp),
     min_duration_ns: u64,
+    /// Earlier runs of ids, kept only if there are several threads.
+    past_ids: Vec<std::ops::Range<u64>>,
+    has_falling_ids: bool,
 }
 
-impl Visitor for Survey {
+impl Surveyor {
+    #[cold]
+    fn begin_run(&mut self, at: usize, id: u64) {
+        let past = std::mem::replace(&mut self.threads[at].ids, id..id);
+        self.threads[at].id_offset = self.threads[at].id_offset.wrapping_add(id.wrapping_sub(past.end));
+        if self.threads.len() > 1 {
+            self.has_falling_ids |= id < past.end;
+            self.past_ids.push(past);
+        }
+    }
+
+    /// Whether the ids are as a recorder gives them: rising on each thread, from 1, and never repeated.
+    fn has_possible_ids(&self) -> bool {
+        let current = self.threads.iter().map(|thread| &thread.ids);
+        let mut runs: Vec<_> = self.past_ids.iter().chain(current).filter(|ids| !ids.is_empty()).collect();
+        runs.sort_unstable_by_key(|ids| ids.start);
+        !self.has_falling_ids
+            && runs.first().is_none_or(|ids| ids.start > 0)
+            && runs.is_sorted_by(|left, right| left.end <= right.start)
+    }
+}
+
+impl Visitor for Surveyor {
     type Label = ();
     type Open = usize;
-    const NEEDS_FORESIGHT: bool = false;
+    const NEEDS_SURVEY: bool = false;
 
     fn label(&mut self, _: ThreadId, _: &Name<'_>) {}
 
     #[inline(always)]
     fn start(&mut self, start: &Start, (): &()) -> usize {
-        let thread = &mut self.threads[start.thread.index() - self.first_thread];
+        let at = start.thread.index() - self.first_thread;
+        if start.id != self.threads[at].ids.end {
+            self.begin_run(at, start.id);
+        }
+        let thread = &mut self.threads[at];
         thread.nest.push(start.id, ());
-        thread.started += 1;
-        thread.started - 1
+        thread.ids.end = start.id.wrapping_add(1);
+        start.id.wrapping_sub(thread.id_offset) as usize
     }
 
     #[inline(always)]
@@ -98,70 +131,76 @@ impl Visitor for Survey {
             && range
                 .end
                 .is_none_or(|(end, _)| end >= self.span.0 && end.since(start) >= self.min_duration_ns);
-        let fate = placement as u8 | if is_selected { 0 } else { EXCLUDED };
-        if fate != 0 {
-            thread.fates.set(number, fate);
-        }
+        thread.placements.set(number, placement, is_selected);
     }
 }
 
-/// `None` if the threads cannot be paired in that scope.
-fn survey(
+/// Surveys threads as if they were coupled so, and gives up as soon as `has_failed`, or if their ids rule that out.
+fn attempt(
     walk: &Walk<'_>,
-    process: usize,
-    threads: std::ops::Range<usize>,
-    scope: Scope<'_>,
-) -> Option<Group> {
-    let mut survey = Survey {
-        first_thread: threads.start,
-        threads: threads.clone().map(|_| ThreadSurvey::default()).collect(),
+    set: &ThreadSet,
+    coupling: Coupling,
+    has_failed: &dyn Fn(&Pairing<'_, (), usize>) -> bool,
+) -> Option<Vec<Placements>> {
+    let mut surveyor = Surveyor {
+        first_thread: set.threads.start,
+        threads: set.threads.clone().map(|_| ThreadState::default()).collect(),
         span: walk.filter.span(walk.job),
         min_duration_ns: walk.filter.min_duration_ns,
+        past_ids: Vec::new(),
+        has_falling_ids: false,
     };
-    let mut group = Group { is_tidy: matches!(scope, Scope::Loose { .. }), ..Group::new(process, threads) };
-    let everything = Walk { filter: &Filter::default(), ..*walk };
-    Pairing::new(&everything, &group, scope, &mut survey).without_names().run(&mut Outcome::default()).then(
-        || {
-            group.fates = survey.threads.into_iter().map(|thread| thread.fates).collect();
-            group
-        },
-    )
+    let (everything, is_loose) = (Filter::default(), coupling == Coupling::Loose);
+    let mut pairing = Pairing::new(&Walk::new(walk.job, &everything, walk.progress), set, &[], is_loose);
+    pairing.dispatcher.reads_names = false;
+    while !has_failed(&pairing) && pairing.advance(&mut surveyor) {}
+    if has_failed(&pairing) || is_loose && !surveyor.has_possible_ids() {
+        return None;
+    }
+    pairing.finish(&mut surveyor, &mut Outcome::default());
+    Some(surveyor.threads.into_iter().map(|thread| thread.placements.build()).collect())
 }
 
-/// Surveys a process's threads together.
-pub(super) fn whole_group(walk: &Walk<'_>, process: usize) -> Group {
-    let within = |scope| survey(walk, process, walk.job.processes[process].threads.clone(), scope);
-    let has_several = walk.job.processes[process].threads.len() > 1;
-    has_several
-        .then(|| within(Scope::Loose { is_trial: true }))
-        .flatten()
-        .or_else(|| within(Scope::Complete))
-        .unwrap_or_else(|| walk.whole(process))
-}
-
-/// Surveys processes, giving a group for each thread where that is possible.
-pub(super) fn split_groups(walk: &Walk<'_>, processes: &[usize]) -> Vec<Group> {
-    let job = walk.job;
-    let is_entangled: Vec<_> = job.processes.iter().map(|_| AtomicBool::new(false)).collect();
-    let threads: Vec<_> =
-        processes.iter().flat_map(|&process| job.processes[process].threads.clone()).collect();
-    let alone = |groups: &mut Vec<Group>, &thread: &usize| {
-        let process = job.threads[thread].process;
-        let is_only_thread = job.processes[process].threads.len() == 1;
-        let scope = if is_only_thread { Scope::Complete } else { Scope::Alone(&is_entangled[process]) };
-        groups.extend(survey(walk, process, thread..thread + 1, scope));
+/// Surveys whole processes, on all cores: first each thread alone, and together where that fails.
+pub(super) fn run(walk: &Walk<'_>, processes: &[ThreadSet]) {
+    let keep = |set: &ThreadSet, coupling, placements| {
+        walk.job.surveys.add(set.process, Survey { coupling, placements, times: times(walk.filter) });
     };
-    let mut groups: Vec<_> = workers::run(&threads, |&thread| job.threads[thread].bytes(), Vec::new, alone)
-        .into_iter()
-        .flatten()
+    let flags: Vec<_> = processes.iter().map(|_| AtomicBool::new(false)).collect();
+    let threads: Vec<_> = (processes.iter().zip(&flags))
+        .flat_map(|(whole, is_coupled)| whole.each_thread().map(move |set| (set, whole, is_coupled)))
         .collect();
+    let alone = |found: &mut Vec<_>, (set, whole, is_coupled): &(ThreadSet, &ThreadSet, &AtomicBool)| {
+        let has_failed = |pairing: &Pairing<'_, (), usize>| {
+            let ranges = &pairing.dispatcher.ranges;
+            let needs_others = ranges.is_ambiguous() || ranges.open_on(0) > MAX_OPEN_ALONE;
+            is_coupled.fetch_or(needs_others && whole.threads.len() > 1, Ordering::Relaxed);
+            is_coupled.load(Ordering::Relaxed)
+        };
+        let placements = attempt(walk, set, Coupling::None, &has_failed).into_iter().flatten();
+        found.extend(placements.map(|placements| (set.threads.start, placements)));
+    };
+    let mut found: foldhash::HashMap<_, _> =
+        workers::run(&threads, |(set, ..)| walk.bytes(set), Vec::new, alone).into_iter().flatten().collect();
 
-    let is_entangled = |process: usize| is_entangled[process].load(Ordering::Relaxed);
-    groups.retain(|group| !is_entangled(group.process));
-    let entangled: Vec<_> = processes.iter().copied().filter(|&process| is_entangled(process)).collect();
-    let together = |groups: &mut Vec<Group>, &process: &usize| groups.push(whole_group(walk, process));
-    let bytes = |&process: &usize| walk.bytes(&walk.whole(process));
-    groups.extend(workers::run(&entangled, bytes, Vec::new, together).into_iter().flatten());
-    groups.sort_by_key(|group| group.threads.start);
-    groups
+    let mut coupled = Vec::new();
+    for set in processes {
+        match set.threads.clone().map(|thread| found.remove(&thread)).collect() {
+            Some(placements) => keep(set, Coupling::None, placements),
+            None => coupled.push(set),
+        }
+    }
+    let together = |(): &mut (), set: &&ThreadSet| {
+        let is_strict =
+            |it: &Pairing<'_, (), usize>| it.dispatcher.ranges.is_ambiguous() || it.has_time_run_back;
+        match attempt(walk, set, Coupling::Loose, &is_strict) {
+            Some(placements) => keep(set, Coupling::Loose, placements),
+            None => keep(
+                set,
+                Coupling::Strict,
+                attempt(walk, set, Coupling::Strict, &|_| false).unwrap_or_default(),
+            ),
+        }
+    };
+    workers::run(&coupled, |set| walk.bytes(set), || (), together);
 }

@@ -9,6 +9,8 @@ pub struct Name<'a> {
     pub domain: &'a str,
     /// The message.
     pub text: &'a str,
+    /// The row that it counts in: `text`, unless the walk's [`Naming`](crate::Naming) joins it with other names.
+    pub group: &'a str,
     /// The stream's value, if one was passed.
     pub stream: Option<u64>,
     /// The message was longer than 64 KiB, and this is its start.
@@ -45,7 +47,7 @@ pub struct Start {
     pub time: Timestamp,
     /// The id that the caller got. A thread's ids increase.
     pub id: u64,
-    /// How it will end. It needs [`Visitor::NEEDS_FORESIGHT`].
+    /// How it will end. It needs [`Visitor::NEEDS_SURVEY`].
     pub placement: Placement,
 }
 
@@ -57,7 +59,7 @@ pub struct Range {
     /// When and on which thread it ended, never before its start; `None` if it is unfinished.
     pub end: Option<(Timestamp, ThreadId)>,
     /// The time in which it was the latest-started local range of its thread; a foreign range's whole
-    /// duration; 0 if it is unfinished. It needs [`Visitor::NEEDS_FORESIGHT`].
+    /// duration; 0 if it is unfinished. It needs [`Visitor::NEEDS_SURVEY`].
     pub self_ns: u64,
 }
 
@@ -71,6 +73,9 @@ impl Range {
 
 /// Receives the events that the filter selects. Every range that is started is also ended, unless the visitor
 /// stops the walk: unfinished ones after their thread's last event, the latest first.
+///
+/// A pair of visitors is a visitor, and so is an optional one, so that one walk can feed several. Any other that
+/// passes events on should deny `clippy::missing_trait_methods` as those do, so that it cannot forget a callback.
 #[allow(unused_variables)]
 pub trait Visitor {
     /// What the visitor makes of a name. Work done here is shared by all of a block's events with that name.
@@ -78,9 +83,9 @@ pub trait Visitor {
     /// What the visitor keeps while a range is open.
     type Open;
 
-    /// Whether the visitor uses placements or self times. Without them a walk in time order reads the trace
-    /// once instead of twice.
-    const NEEDS_FORESIGHT: bool = true;
+    /// Whether the visitor uses placements or self times. Without them a walk in time order makes no
+    /// survey.
+    const NEEDS_SURVEY: bool = true;
 
     /// Whether it matters how the events of different threads interleave, the ends that they give each other's
     /// ranges included. If not, threads need not be merged event by event.
@@ -105,9 +110,6 @@ pub trait Visitor {
 
     /// A process's events follow, or those of one of its threads in [`Walk::in_parallel`](crate::Walk).
     fn enter(&mut self, process: usize) {}
-
-    /// Those events are over.
-    fn leave(&mut self, process: usize) {}
 
     /// Asked between blocks. `true` stops the walk, as after a failed write.
     fn is_done(&self) -> bool {

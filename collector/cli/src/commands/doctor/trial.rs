@@ -72,8 +72,7 @@ fn record_and_read(output: &Path) -> anyhow::Result<f64> {
     ensure!(run.status.success(), "`mstx collect` ended with {}: {complaints}", run.status);
 
     let (job, filter) = (Job::open(&[scratch.path().into()])?, Filter::default());
-    let (_, outcome) =
-        mstx_analysis::thread_rows(&Walk { job: &job, filter: &filter, progress: &Progress::default() });
+    let (_, outcome) = mstx_analysis::thread_rows(&Walk::new(&job, &filter, &Progress::default()));
     let (totals, rounds) = (outcome.totals(&job, &filter), BATCHES * ROUNDS_IN_A_BATCH);
     ensure!(
         (totals.marks, totals.ranges) == (rounds, rounds),

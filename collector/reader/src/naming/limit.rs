@@ -3,9 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
-use mstx_reader::{Name, NameTable};
-
 use super::families::write_pattern;
+use crate::{Name, NameTable};
 
 /// For exact names, and as much again for the patterns of later ones.
 const TIER_BYTES: usize = 16 << 20;
@@ -22,12 +21,12 @@ struct Admitted {
 
 /// A name is admitted or refused for good, on every thread and in every walk, so each row's numbers are whole.
 #[derive(Debug, Default)]
-pub(super) struct Budget {
+pub(super) struct NameLimit {
     admitted: RwLock<Admitted>,
     has_refused: AtomicBool,
 }
 
-impl Budget {
+impl NameLimit {
     fn admits(&self, domain: &str, text: &str, limit: usize) -> bool {
         let verdict = |admitted: &Admitted| {
             let is_known = admitted.names.find(domain, text).is_some();
@@ -49,7 +48,7 @@ impl Budget {
         if self.admits(name.domain, name.text, TIER_BYTES) {
             return false;
         }
-        if !write_pattern(name.text, substitute) {
+        if !write_pattern::<'#'>(name.text, substitute) {
             substitute.push_str(name.text);
         }
         if !self.admits(name.domain, substitute, 2 * TIER_BYTES) {

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use mstx_reader::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
+use crate::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
 
 /// A domain and a span's name.
 type Key = (String, String);
 
+#[derive(Clone)]
 pub(super) enum Edge<Label> {
     Start(Key, Label),
     Stop(Key),
 }
 
 /// The spans that have started and not stopped, the latest of each name last.
+#[derive(Clone)]
 pub(super) struct Spans<Open>(BTreeMap<(ThreadId, Key), Vec<(Start, Open)>>);
 
 impl<Label> Edge<Label> {
@@ -35,7 +37,8 @@ impl<Open> Spans<Open> {
     pub fn pass<V: Visitor<Open = Open>>(
         &mut self,
         visitor: &mut V,
-        (thread, time): (ThreadId, Timestamp),
+        thread: ThreadId,
+        time: Timestamp,
         edge: &Edge<V::Label>,
     ) -> bool {
         match edge {
@@ -58,10 +61,18 @@ impl<Open> Spans<Open> {
     }
 
     /// A start with no stop stays a mark.
-    pub fn finish<V: Visitor<Open = Open>>(&mut self, visitor: &mut V) {
-        for ((thread, (domain, span)), starts) in std::mem::take(&mut self.0) {
-            let name = Name { domain: &domain, text: &format!("{span}_start"), stream: None, is_cut: false };
-            let label = visitor.label(thread, &name);
+    pub fn finish<V: Visitor<Open = Open>>(
+        self,
+        visitor: &mut V,
+        mut label: impl FnMut(&mut V, ThreadId, &Name<'_>) -> V::Label,
+    ) {
+        for ((thread, (domain, span)), starts) in self.0 {
+            let text = &format!("{span}_start");
+            let label = label(
+                visitor,
+                thread,
+                &Name { domain: &domain, text, group: text, stream: None, is_cut: false },
+            );
             for (start, open) in starts {
                 visitor.end(&Range { start, end: None, self_ns: 0 }, open);
                 visitor.mark(thread, start.time, &label);

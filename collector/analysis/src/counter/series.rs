@@ -1,21 +1,19 @@
-//! Summaries of bounded size: a quantity over time, and a histogram.
+//! A quantity over time, thinned to a bounded size.
 
 use mstx_reader::Timestamp;
 
-use super::Bin;
-
 const MAX_BUCKETS: usize = 1024;
 
-type Point = (Timestamp, u64);
+type Point<T> = (Timestamp, T);
 
 #[derive(Clone, Copy)]
-struct Bucket {
-    low: Point,
-    high: Point,
-    last: Point,
+struct Bucket<T> {
+    low: Point<T>,
+    high: Point<T>,
+    last: Point<T>,
 }
 
-impl Bucket {
+impl<T: Copy + PartialOrd> Bucket<T> {
     #[inline(always)]
     fn absorb(&mut self, later: &Self) {
         if later.low.1 < self.low.1 {
@@ -28,17 +26,29 @@ impl Bucket {
     }
 }
 
-/// The lowest, highest and last value of each stretch of time. The stretches double when there are too many.
-#[derive(Default)]
-pub(crate) struct Series {
-    buckets: Vec<Bucket>,
+/// The lowest, highest and last value of each stretch of time, so that no peak is lost and every quiet stretch has
+/// its true value. The stretches double when there are too many.
+pub(crate) struct Series<T = u64> {
+    buckets: Vec<Bucket<T>>,
+    max_buckets: usize,
     width_bits: u32,
 }
 
-impl Series {
+impl Default for Series {
+    fn default() -> Self {
+        Self::with_limit(3 * MAX_BUCKETS)
+    }
+}
+
+impl<T: Copy + PartialOrd> Series<T> {
+    /// It gives at most so many points, or 6.
+    pub fn with_limit(points: usize) -> Self {
+        Self { buckets: Vec::new(), max_buckets: (points / 3).max(2), width_bits: 0 }
+    }
+
     /// Times must not decrease.
     #[inline(always)]
-    pub fn add(&mut self, time: Timestamp, value: u64) {
+    pub fn add(&mut self, time: Timestamp, value: T) {
         let point = (time, value);
         let new = Bucket { low: point, high: point, last: point };
         match self.buckets.last_mut() {
@@ -48,9 +58,9 @@ impl Series {
     }
 
     #[inline(never)]
-    fn push(&mut self, bucket: Bucket) {
+    fn push(&mut self, bucket: Bucket<T>) {
         self.buckets.push(bucket);
-        while self.buckets.len() > MAX_BUCKETS {
+        while self.buckets.len() > self.max_buckets {
             self.width_bits += 1;
             self.buckets.dedup_by(|later, earlier| {
                 let is_same = (later.last.0.0 ^ earlier.last.0.0) >> self.width_bits == 0;
@@ -62,35 +72,13 @@ impl Series {
         }
     }
 
-    pub fn points(&self) -> Vec<Point> {
-        let in_order = |&Bucket { low, high, last }: &Bucket| {
+    pub fn points(&self) -> Vec<Point<T>> {
+        let in_order = |&Bucket { low, high, last }: &Bucket<T>| {
             if low.0 < high.0 || high == last { [low, high, last] } else { [high, low, last] }
         };
         let mut points: Vec<_> = self.buckets.iter().flat_map(in_order).collect();
         points.dedup_by_key(|point| point.1);
         points
-    }
-}
-
-/// Counts by the number of bits in a value.
-pub(super) struct Histogram([u64; 65]);
-
-impl Default for Histogram {
-    fn default() -> Self {
-        Self([0; 65])
-    }
-}
-
-impl Histogram {
-    #[inline(always)]
-    pub fn add(&mut self, value: u64) {
-        self.0[(u64::BITS - value.leading_zeros()) as usize] += 1;
-    }
-
-    /// The bins that are not empty.
-    pub fn bins(&self) -> Vec<Bin> {
-        let bin = |(bits, count): (u32, u64)| Bin { from: (1u128 << bits >> 1) as u64, count };
-        (0..).zip(self.0).filter(|&(_, count)| count > 0).map(bin).collect()
     }
 }
 

@@ -1,35 +1,30 @@
-//! Seats one thread's ranges in rows, and keeps its bars within its share.
+//! Puts one thread's ranges in rows, and keeps its bars within its share.
 
 use std::rc::Rc;
 
-use mstx_reader::{Placement, Range, Start, ThreadId, Timestamp};
+use mstx_reader::{Range, Start, ThreadId, Timestamp};
 
-use super::{Bar, Pin, Row, RowKind, Shape, Title, Track};
+use super::{Bar, Lane, LaneAssigner, LaneLimits, Pin, Row, RowKind, Shape, Title, Track};
 
 const MARKS: usize = 0;
 const NEST: usize = 1;
-/// Ranges that are never ended join the nest, as at a crash, but a leak must not push all else out of sight.
-const MAX_UNFINISHED_IN_NEST: usize = 8;
 
 /// Where an open range will be drawn.
-pub(super) struct Seat {
-    row: usize,
+pub(crate) struct OpenBar {
+    lane: Lane,
     /// `None` in the crowd, unless it may be a pin: a million open ranges hold no names.
     title: Option<Rc<Title>>,
 }
 
-pub(super) struct Lane {
+pub(super) struct TrackBuilder {
     thread: ThreadId,
     process_end: Timestamp,
-    /// Marks, the nest, the side rows, the crowd and its pins.
+    /// Marks, the nest, the side rows, half as many for unfinished ranges, the crowd and its pins.
     rows: Vec<Row>,
     first_side: usize,
     crowd_row: usize,
-    depth: usize,
-    unfinished_in_nest: usize,
-    unfinished_aside: usize,
-    /// A bit for each side row that is taken.
-    taken_sides: u32,
+    lanes: LaneAssigner,
+    limits: LaneLimits,
     /// The stretch in which some range of the crowd has been open, and how many are.
     crowd: Option<(Bar, usize)>,
     /// Those not yet seen, in order.
@@ -39,14 +34,14 @@ pub(super) struct Lane {
     cell_ns: u64,
 }
 
-impl Lane {
+impl TrackBuilder {
     pub fn new(thread: ThreadId, share: usize, mut pins: Vec<Pin>, process_end: Timestamp) -> Self {
         // At the widest cell each row is one bar, so there must be fewer rows than the share.
         let (depths, sides) = ((share / 4).clamp(16, 48), (share / 8).clamp(8, 24));
         let kinds = [
             (RowKind::Marks, 1),
             (RowKind::Nest, depths),
-            (RowKind::Side, sides),
+            (RowKind::Side, sides + sides / 2),
             (RowKind::Crowd, 1),
             (RowKind::Pins, 1),
         ];
@@ -57,11 +52,9 @@ impl Lane {
             process_end,
             rows: rows.collect(),
             first_side: NEST + depths,
-            crowd_row: NEST + depths + sides,
-            depth: 0,
-            unfinished_in_nest: 0,
-            unfinished_aside: 0,
-            taken_sides: 0,
+            crowd_row: NEST + depths + sides + sides / 2,
+            lanes: LaneAssigner::default(),
+            limits: LaneLimits { unfinished_in_stack: 8, sides: sides as u32 },
             crowd: None,
             max_bars: share + 2 * pins.len(),
             pins,
@@ -76,61 +69,45 @@ impl Lane {
     }
 
     #[inline]
-    pub fn start(&mut self, start: &Start, title: &Rc<Title>) -> Seat {
-        if start.placement == Placement::Nested && NEST + self.depth < self.first_side {
-            self.depth += 1;
-            return Seat { row: NEST + self.depth - 1, title: Some(title.clone()) };
-        }
-        match self.unusual_row(start.placement) {
-            Some(row) => Seat { row, title: Some(title.clone()) },
-            None => self.join_crowd(start, title),
-        }
+    pub fn start(&mut self, start: &Start, title: &Rc<Title>) -> OpenBar {
+        let lane = self.lanes.assign(start.placement, self.limits);
+        let keeps_title = self.row(lane).is_some() || self.join_crowd(start, title);
+        OpenBar { lane, title: keeps_title.then(|| title.clone()) }
     }
 
-    fn unusual_row(&mut self, placement: Placement) -> Option<usize> {
-        let is_unfinished = placement == Placement::Unfinished;
-        if is_unfinished && self.depth == self.unfinished_in_nest && self.depth < MAX_UNFINISHED_IN_NEST {
-            (self.depth, self.unfinished_in_nest) = (self.depth + 1, self.depth + 1);
-            return Some(NEST + self.depth - 1);
-        }
-        let (side, sides) = (self.taken_sides.trailing_ones() as usize, self.crowd_row - self.first_side);
-        // An unfinished range never gives its row back, so such ranges get only half of them.
-        if placement == Placement::Nested
-            || side == sides
-            || (is_unfinished && self.unfinished_aside == sides / 2)
-        {
-            return None;
-        }
-        self.unfinished_aside += usize::from(is_unfinished);
-        self.taken_sides |= 1 << side;
-        Some(self.first_side + side)
+    /// `None` for the crowd.
+    #[inline(always)]
+    fn row(&self, lane: Lane) -> Option<usize> {
+        let (row, end) = match lane {
+            Lane::Stack(depth) => (NEST + depth as usize, self.first_side),
+            Lane::Side(side) => (self.first_side + side as usize, self.crowd_row),
+            Lane::Unfinished(number) => {
+                (self.first_side + self.limits.sides as usize + number as usize, self.crowd_row)
+            }
+            Lane::Overflow => return None,
+        };
+        (row < end).then_some(row)
     }
 
-    fn join_crowd(&mut self, start: &Start, title: &Rc<Title>) -> Seat {
+    /// Returns whether the range may be a pin.
+    fn join_crowd(&mut self, start: &Start, title: &Rc<Title>) -> bool {
         let shape = Shape::Range(start.placement);
         let new = || (Bar { count: 0, ..Bar::new(start.time, start.time, Title::clone(title), shape) }, 0);
         let (stretch, open) = self.crowd.get_or_insert_with(new);
         (stretch.count, *open) = (stretch.count + 1, *open + 1);
-        let may_be_pin = self.pins.binary_search_by_key(&start.time, |pin| pin.start).is_ok();
-        Seat { row: self.crowd_row, title: may_be_pin.then(|| title.clone()) }
+        self.pins.binary_search_by_key(&start.time, |pin| pin.start).is_ok()
     }
 
     #[inline]
-    pub fn end(&mut self, range: &Range, Seat { mut row, title }: Seat) {
+    pub fn end(&mut self, range: &Range, OpenBar { lane, title }: OpenBar) {
         let end = range.end.map_or(self.process_end, |(time, _)| time);
         let is_pinned = self.take_pin(range);
-        if row < self.first_side {
-            self.depth -= 1;
-        } else if row < self.crowd_row {
-            self.taken_sides &= !(1 << (row - self.first_side));
-        } else {
+        self.lanes.release(lane);
+        let row = self.row(lane).or_else(|| {
             self.leave_crowd(end, is_pinned);
-            if !is_pinned {
-                return;
-            }
-            row += 1;
-        }
-        if let Some(title) = title {
+            is_pinned.then_some(self.crowd_row + 1)
+        });
+        if let (Some(row), Some(title)) = (row, title) {
             let bar = Bar::new(range.start.time, end, &*title, Shape::Range(range.start.placement));
             self.add(row, &Bar { is_pinned, ..bar });
         }
@@ -191,6 +168,7 @@ impl Lane {
 
 #[cfg(test)]
 mod tests {
+    use mstx_reader::Placement;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -199,7 +177,7 @@ mod tests {
     const THREAD: ThreadId = ThreadId(0);
 
     /// Each step waits, then starts a range (0 to 2), ends the innermost (3, 4) or the oldest foreign one (5).
-    fn play(steps: &[(u32, u8)], lane: &mut Lane) -> Vec<Pin> {
+    fn play(steps: &[(u32, u8)], builder: &mut TrackBuilder) -> Vec<Pin> {
         let title = Rc::new(Title::new("", "range"));
         let (mut now, mut nest, mut foreign, mut played) = (Timestamp(0), Vec::new(), Vec::new(), Vec::new());
         let closing = steps.iter().flat_map(|_| [(0, 3), (0, 5)]);
@@ -207,7 +185,7 @@ mod tests {
             now = now.plus(1 << wait_bits);
             let mut open = |placement| {
                 let start = Start { thread: THREAD, time: now, id: 1, placement };
-                (start, lane.start(&start, &title))
+                (start, builder.start(&start, &title))
             };
             let ended = match action {
                 0 | 1 => {
@@ -221,8 +199,8 @@ mod tests {
                 3 | 4 => nest.pop(),
                 _ => foreign.pop(),
             };
-            if let Some((start, seat)) = ended {
-                lane.end(&Range { start, end: Some((now, THREAD)), self_ns: 0 }, seat);
+            if let Some((start, bar)) = ended {
+                builder.end(&Range { start, end: Some((now, THREAD)), self_ns: 0 }, bar);
                 played.push(Pin { thread: THREAD, start: start.time, duration_ns: now.since(start.time) });
             }
         }
@@ -237,11 +215,11 @@ mod tests {
             steps in prop::collection::vec((0..24u32, 0..6u8), 0..1500),
             share in 32..600usize,
         ) {
-            let ranges = play(&steps, &mut Lane::new(THREAD, share, Vec::new(), Timestamp(0)));
+            let ranges = play(&steps, &mut TrackBuilder::new(THREAD, share, Vec::new(), Timestamp(0)));
             let pins: Vec<_> = ranges.iter().copied().step_by(37).collect();
-            let mut lane = Lane::new(THREAD, share, pins.clone(), Timestamp(0));
-            play(&steps, &mut lane);
-            let track = lane.finish();
+            let mut builder = TrackBuilder::new(THREAD, share, pins.clone(), Timestamp(0));
+            play(&steps, &mut builder);
+            let track = builder.finish();
 
             let bars: Vec<_> = track.rows.iter().flat_map(|row| &row.bars).collect();
             prop_assert!(bars.len() <= share + 3 * pins.len());

@@ -1,9 +1,7 @@
 //! Names that are nearly unique and differ only in numbers, such as `step 17` and `step 18`.
 
-use mstx_reader::NameTable;
+use crate::NameTable;
 
-/// Fewer names than this read well as they are.
-pub(crate) const MIN_NAMES: u64 = 10;
 /// A name that threads repeat no more often, as a retry would, stays in a family of otherwise unique names.
 const MAX_RETRIES: u32 = 2;
 /// A shorter run of hexadecimal digits may be a word.
@@ -11,7 +9,7 @@ const MIN_HEX_DIGITS: usize = 8;
 
 /// Names that were joined into one row.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct Group {
+pub struct NameGroup {
     /// Their domain.
     pub domain: String,
     /// The row's name, with `#` for each number.
@@ -22,7 +20,7 @@ pub struct Group {
 
 /// Which names to replace by their patterns.
 #[derive(Debug, Default)]
-pub(crate) struct Families {
+pub struct Families {
     patterns: NameTable,
     /// Names that fit a pattern and yet keep their rows.
     recurring: NameTable,
@@ -31,11 +29,14 @@ pub(crate) struct Families {
 type Usage<'a> = ((&'a str, &'a str), (u64, u32));
 
 impl Families {
+    /// Fewer names than this read well as they are.
+    pub const MIN_NAMES: u64 = 10;
+
     /// `usage` gives each name with its count, and with how often a thread repeated it.
     pub fn find<'a, I: Iterator<Item = Usage<'a>>>(
         usage: impl Fn() -> I,
         threads: u64,
-    ) -> (Self, Vec<Group>) {
+    ) -> (Self, Vec<NameGroup>) {
         let is_within = |(count, repeats): (u64, u32), retries: u32| {
             repeats <= retries && count <= threads + u64::from(retries)
         };
@@ -48,7 +49,7 @@ impl Families {
         let used = || usage().filter(|(_, (count, _))| *count > 0);
         let mut keys = Vec::new();
         for ((domain, text), uses) in used() {
-            if write_pattern(text, &mut pattern) {
+            if write_pattern::<'#'>(text, &mut pattern) {
                 keys.push(key(domain, &pattern) << 1 | u64::from(is_within(uses, 0)));
             }
         }
@@ -56,19 +57,19 @@ impl Families {
         let tallies: foldhash::HashMap<_, _> = keys
             .chunk_by(|left, right| left >> 1 == right >> 1)
             .map(|same| (same[0] >> 1, (same.iter().map(|key| key & 1).sum::<u64>(), same.len() as u64)))
-            .filter(|(_, (unique, _))| *unique >= MIN_NAMES)
+            .filter(|(_, (unique, _))| *unique >= Self::MIN_NAMES)
             .collect();
         drop(keys);
 
-        let (mut families, mut groups) = (Self::default(), Vec::<Group>::new());
+        let (mut families, mut groups) = (Self::default(), Vec::<NameGroup>::new());
         for ((domain, text), uses) in used().take_while(|_| !tallies.is_empty()) {
-            if write_pattern(text, &mut pattern)
+            if write_pattern::<'#'>(text, &mut pattern)
                 && let Some(&(unique, all)) = tallies.get(&key(domain, &pattern))
             {
                 if is_within(uses, if all - unique <= all / 10 { MAX_RETRIES } else { 0 }) {
                     let number = families.patterns.intern(domain, &pattern) as usize;
                     if number == groups.len() {
-                        groups.push(Group { domain: domain.to_owned(), name: pattern.clone(), names: 0 });
+                        groups.push(NameGroup { domain: domain.to_owned(), name: pattern.clone(), names: 0 });
                     }
                     groups[number].names += 1;
                 } else {
@@ -80,10 +81,6 @@ impl Families {
         (families, groups)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.patterns.is_empty()
-    }
-
     /// Each family's domain and pattern.
     pub fn patterns(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
         (0..self.patterns.len() as u32).map(|number| self.patterns.get(number))
@@ -92,29 +89,30 @@ impl Families {
     /// Where the name's family is among the [`patterns`](Self::patterns). A name that is itself a pattern
     /// shares that row.
     pub fn family_of(&self, domain: &str, text: &str, buffer: &mut String) -> Option<u32> {
-        if self.is_empty() {
+        if self.patterns.is_empty() {
             return None;
         }
-        let family = self.patterns.find(domain, if write_pattern(text, buffer) { buffer } else { text })?;
+        let family =
+            self.patterns.find(domain, if write_pattern::<'#'>(text, buffer) { buffer } else { text })?;
         self.recurring.find(domain, text).is_none().then_some(family)
     }
 
     /// The name's pattern if it belongs to a family, else the name.
-    pub fn rename<'a>(&'a self, domain: &str, text: &'a str, buffer: &mut String) -> &'a str {
+    pub(super) fn rename<'a>(&'a self, domain: &str, text: &'a str, buffer: &mut String) -> &'a str {
         self.family_of(domain, text, buffer).map_or(text, |family| self.patterns.get(family).1)
     }
 }
 
-/// Writes `text` with `#` for each number, and returns whether it has any.
-pub(crate) fn write_pattern(text: &str, pattern: &mut String) -> bool {
+/// Writes `text` with `SIGN` for each number, address, hash or UUID, and returns whether it has any.
+pub fn write_pattern<const SIGN: char>(text: &str, pattern: &mut String) -> bool {
     pattern.clear();
     let (bytes, mut copied) = (text.as_bytes(), 0);
     while let Some(digit) = first_digit(&bytes[copied..]).map(|at| copied + at) {
         let (start, end) = number_around(bytes, copied, digit);
         pattern.push_str(&text[copied..start]);
         // `ProfilerStep#7` needs no second sign.
-        if !pattern.ends_with('#') {
-            pattern.push('#');
+        if !(SIGN == '#' && pattern.ends_with(SIGN)) {
+            pattern.push(SIGN);
         }
         copied = end;
     }
@@ -174,9 +172,9 @@ mod tests {
             ("id=ab12cd34ef.", "id=#."),
             ("req f47ac10b-58cc-4372-a567-0e02b2c3d479 done", "req # done"),
         ] {
-            assert!(write_pattern(text, &mut pattern));
+            assert!(write_pattern::<'#'>(text, &mut pattern));
             assert_eq!(pattern, expected);
         }
-        assert!(!write_pattern("deadbeef", &mut pattern));
+        assert!(!write_pattern::<'#'>("deadbeef", &mut pattern));
     }
 }
