@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use mstx_reader::{NameGroup, Naming, Outcome, Walk};
 use serde::Serialize;
 
-use crate::{NameGroup, Naming, RangeRow, Summary};
+use crate::{RangeRow, Summary};
 
 /// Two runs, compared.
 #[derive(Debug)]

@@ -13,7 +13,7 @@ struct Entry {
 }
 
 #[derive(Debug, Default)]
-struct Found {
+pub(crate) struct Found {
     names: NameTable,
     entries: Vec<Entry>,
 }
@@ -86,10 +86,14 @@ impl<'a> OpenRanges<'a> {
     /// Reads the job.
     pub fn new(walk: &Walk<'a>) -> Self {
         let (parts, outcome) = walk.in_parallel(Found::default);
+        Self::from_parts(walk.job, parts, outcome)
+    }
+
+    pub(crate) fn from_parts(job: &'a Job, parts: Vec<Found>, outcome: Outcome) -> Self {
         let mut found = parts.into_iter().reduce(Found::absorb).unwrap_or_default();
         found.entries.sort_unstable_by_key(|entry| (entry.thread, entry.id));
-        let ends = (0..walk.job.processes.len()).map(|process| outcome.end_of(walk.job, process)).collect();
-        Self { outcome, job: walk.job, found, ends }
+        let ends = (0..job.processes.len()).map(|process| outcome.end_of(job, process)).collect();
+        Self { outcome, job, found, ends }
     }
 
     /// Each thread that has any, with its ranges from the oldest.

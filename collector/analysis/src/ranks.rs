@@ -5,11 +5,12 @@ mod tally;
 
 use std::cmp::Reverse;
 
-use mstx_reader::{Naming, Outcome, Walk};
+use mstx_reader::{Job, Naming, Outcome, Walk};
 
 use serde::Serialize;
 pub use straggler::{Evidence, Straggler};
-use tally::{Cell, Tally};
+use tally::Cell;
+pub(crate) use tally::Tally;
 
 use crate::collective::is_collective;
 use crate::statistics::median;
@@ -120,8 +121,11 @@ impl Column<'_> {
 impl Ranks {
     /// Reads the job, with names as `naming` gives them.
     pub fn new(walk: &Walk<'_>, naming: &Naming) -> Self {
-        let job = walk.job;
-        let (parts, outcome) = walk.named(naming).in_parallel(|| Tally::new(job));
+        let (parts, outcome) = walk.named(naming).in_parallel(|| Tally::new(walk.job));
+        Self::from_parts(walk.job, parts, outcome)
+    }
+
+    pub(crate) fn from_parts(job: &Job, parts: Vec<Tally<'_>>, outcome: Outcome) -> Self {
         let (names, mut cells) = tally::merge(parts);
 
         // So far a cell's `rank` is the index of its rank's first process.

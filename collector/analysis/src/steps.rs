@@ -12,7 +12,7 @@ use mstx_reader::{Job, Naming, Outcome, Timestamp, Walk};
 use serde::Serialize;
 
 pub use causes::Cause;
-use finder::Finder;
+pub(crate) use finder::Finder;
 pub use finder::{Step, steps_of};
 pub use outliers::Outlier;
 
@@ -136,10 +136,12 @@ impl Steps {
     /// The first half of [`new`](Self::new): it leaves the outliers without causes, and needs no grouping.
     pub fn find(walk: &Walk<'_>, naming: &Naming, rule: &StepRule) -> Self {
         let (finders, outcome) = walk.named(naming).in_parallel(|| Finder::new(walk.job, rule));
-        let processes: Vec<_> = finder::choose(finders)
-            .into_iter()
-            .map(|found| ProcessSteps::new(walk.job, rule, found))
-            .collect();
+        Self::from_parts(walk.job, rule, finders, outcome)
+    }
+
+    pub(crate) fn from_parts(job: &Job, rule: &StepRule, finders: Vec<Finder<'_>>, outcome: Outcome) -> Self {
+        let processes: Vec<_> =
+            finder::choose(finders).into_iter().map(|found| ProcessSteps::new(job, rule, found)).collect();
         let is_by_number = processes
             .iter()
             .all(|process| process.steps.is_sorted_by(|left, right| left.number < right.number));

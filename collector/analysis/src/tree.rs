@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use mstx_reader::{Name, NameTable, Naming, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
-
+use mstx_reader::{Job, Name, NameTable, Naming, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
 
 /// Writing out every path takes time in the square of the depth.
 const MAX_DEPTH: u32 = 4096;
@@ -30,7 +29,7 @@ impl Node {
 }
 
 #[derive(Debug)]
-struct Paths {
+pub(crate) struct Paths {
     names: NameTable,
     /// A parent comes before its children.
     nodes: Vec<Node>,
@@ -41,16 +40,22 @@ struct Paths {
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+pub(crate) enum Place {
     Node(u32),
     Below(u32),
     Nowhere,
 }
 
 impl Paths {
-    fn new(threads: usize) -> Self {
+    pub fn new(job: &Job) -> Self {
         let (names, children) = Default::default();
-        Self { names, nodes: vec![Node::default()], children, current: vec![ROOT; threads], too_deep: 0 }
+        Self {
+            names,
+            nodes: vec![Node::default()],
+            children,
+            current: vec![ROOT; job.threads.len()],
+            too_deep: 0,
+        }
     }
 
     #[inline(always)]
@@ -176,9 +181,12 @@ pub struct Tree {
 impl Tree {
     /// Reads the job, with names as `naming` gives them.
     pub fn new(walk: &Walk<'_>, naming: &Naming) -> Self {
-        let new = || Paths::new(walk.job.threads.len());
-        let (parts, outcome) = walk.named(naming).in_parallel(new);
-        let mut paths = parts.into_iter().reduce(Paths::absorb).unwrap_or_else(new);
+        let (parts, outcome) = walk.named(naming).in_parallel(|| Paths::new(walk.job));
+        Self::from_parts(parts, outcome)
+    }
+
+    pub(crate) fn from_parts(parts: Vec<Paths>, outcome: Outcome) -> Self {
+        let mut paths = parts.into_iter().reduce(Paths::absorb).expect("a walk has at least one visitor");
         paths.names.freeze();
         paths.children = HashMap::default();
         Self { outcome, order: paths.order(), paths }

@@ -99,8 +99,10 @@ impl<T> RangeMatcher<T> {
     /// Closes the newest open range whose id has this low half. The end comes from `track`, which may be any.
     #[inline]
     pub fn end(&mut self, track: usize, low_id: u32) -> Option<OpenRange<T>> {
-        if !self.has_long_ids && let Some(range) = self.remove(self.last_found, low_id.into()) {
-                return Some(range);
+        if !self.has_long_ids
+            && let Some(range) = self.remove(self.last_found, low_id.into())
+        {
+            return Some(range);
         }
         self.search(track, low_id)
     }
@@ -110,7 +112,8 @@ impl<T> RangeMatcher<T> {
         let is_open = |&(id, track): &(u64, usize)| {
             self.tracks[track].detached.contains(id) || self.tracks[track].stack.contains(id)
         };
-        let (id, track) = self.index.candidates(low_id).filter(is_open).max_by_key(|&(id, on)| (id, on == track))?;
+        let (id, track) =
+            self.index.candidates(low_id).filter(is_open).max_by_key(|&(id, on)| (id, on == track))?;
         self.last_found = track;
         self.remove(track, id)
     }

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use mstx_analysis::{Change, Diff, DiffRow, Naming, Side};
+use mstx_analysis::{Change, Diff, DiffRow, Side};
+use mstx_reader::Naming;
 
 use crate::Unit::{Domain, Duration, Name, Number, Text};
 use crate::wording::{count, duration, list, plural, quoted};

@@ -7,8 +7,8 @@ mod emptiness;
 mod losses;
 mod windows;
 
-use mstx_analysis::{NameGroup, Naming, OTHER_NAMES};
 use mstx_reader::{Ending, Job, Misuse, Outcome, Process, ThreadId, ThreadOutcome, Timestamp, Walk};
+use mstx_reader::{NameGroup, Naming, OTHER_NAMES};
 
 pub use emptiness::why_empty;
 

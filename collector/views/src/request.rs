@@ -1,7 +1,7 @@
 //! What a view is asked.
 
-use mstx_analysis::{Naming, StepRule};
-use mstx_reader::{Outcome, Walk};
+use mstx_analysis::StepRule;
+use mstx_reader::{Naming, Outcome, Walk};
 
 use crate::summary::Order;
 use crate::{Format, Note, Provenance, Report, notes};
@@ -42,7 +42,9 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// Teaches `naming` which names are nearly unique, unless they are to stay apart, and says which they are.
     pub(crate) fn group_names(&mut self, walk: &Walk<'_>) -> Option<Note> {
-        (!self.exact_names).then(|| notes::of_groups(&self.naming.group(walk))).flatten()
+        (!self.exact_names)
+            .then(|| notes::of_groups(&mstx_analysis::group_names(walk, &mut self.naming)))
+            .flatten()
     }
 }
 

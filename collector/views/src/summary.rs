@@ -2,7 +2,8 @@
 
 use std::io;
 
-use mstx_analysis::{MarkRow, Naming, RangeRow, Summary};
+use mstx_analysis::{MarkRow, RangeRow, Summary};
+use mstx_reader::Naming;
 
 use crate::Unit::{Count, Domain, Duration, Name};
 use crate::output::{card_duration, card_name};

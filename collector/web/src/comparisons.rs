@@ -1,7 +1,8 @@
-//! Runs the analyses of steps and ranks, unless they would need too much memory.
+//! The steps and the ranks, unless they would need too much memory.
 
-use mstx_analysis::{Naming, Ranks, Steps, Summary, waiting_ns};
+use mstx_analysis::{Ranks, Steps, Summary, waiting_ns};
 use mstx_export::Export;
+use mstx_reader::Naming;
 use mstx_views::steps::StepsReport;
 use mstx_views::wording::count;
 use mstx_views::{Note, Report};
@@ -32,14 +33,8 @@ impl Sizes {
     }
 }
 
-/// The steps and the ranks. Each is null if there are none.
-pub(crate) fn pack(
-    export: &Export<'_>,
-    naming: &Naming,
-    sizes: &Sizes,
-    notes: &mut Vec<Note>,
-) -> (Value, Value) {
-    let (walk, job, rule) = (&export.walk, export.walk.job, export.step_rule);
+/// Whether there are steps to find and ranks to compare, few enough to hold.
+pub(crate) fn wanted(export: &Export<'_>, sizes: &Sizes, notes: &mut Vec<Note>) -> (bool, bool) {
     let mut fits = |size: u64, limit: u64, things: &str, view: &str| {
         if size > limit {
             let limit = count(limit);
@@ -50,11 +45,22 @@ pub(crate) fn pack(
         }
         size <= limit
     };
-    let may_have_steps = sizes.steps > 0 || rule.name().is_some();
-    let steps = (may_have_steps && fits(sizes.steps, MAX_STEPS, "steps", "steps"))
-        .then(|| StepsReport(Steps::new(walk, naming, rule), rule));
-    let ranks = (sizes.pairs > 0 && fits(sizes.pairs, MAX_PAIRS, "pairs of a rank and a name", "ranks"))
-        .then(|| Ranks::new(walk, naming));
+    let may_have_steps = sizes.steps > 0 || export.step_rule.name().is_some();
+    (
+        may_have_steps && fits(sizes.steps, MAX_STEPS, "steps", "steps"),
+        sizes.pairs > 0 && fits(sizes.pairs, MAX_PAIRS, "pairs of a rank and a name", "ranks"),
+    )
+}
+
+/// The steps and the ranks. Each is null if there are none.
+pub(crate) fn pack(
+    export: &Export<'_>,
+    naming: &Naming,
+    (steps, ranks): (Option<Steps>, Option<Ranks>),
+    notes: &mut Vec<Note>,
+) -> (Value, Value) {
+    let (walk, job, rule) = (&export.walk, export.walk.job, export.step_rule);
+    let steps = steps.map(|steps| StepsReport(steps, rule));
     let absent = steps.as_ref().filter(|steps| steps.0.steps.is_empty());
     notes.extend(absent.map(|steps| Note::info("no_steps", steps.verdict())));
     notes.extend(steps.iter().flat_map(|steps| steps.notes(job)));

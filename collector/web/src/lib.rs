@@ -24,10 +24,10 @@ use std::io;
 use budget::ByteBudget;
 use mstx_analysis::host::HostUsage;
 use mstx_analysis::memory::MemoryReport;
-use mstx_analysis::timeline::{MAX_BARS, Pin, Timeline, shorten};
-use mstx_analysis::{CounterTrack, Naming, OpenRanges, Summary, Tree};
+use mstx_analysis::timeline::{MAX_BARS, Timeline, shorten};
+use mstx_analysis::{CounterTrack, Overview, OverviewRequest, Summary};
 use mstx_export::{Export, Format, Output};
-use mstx_reader::{Outcome, Timestamp, Walk};
+use mstx_reader::{Naming, Outcome, Timestamp, Walk};
 use mstx_views::{Report, notes};
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ use serde_json::{Value, json};
 pub const HTML: Format =
     Format::text("html", "A report for a browser, in one file that needs no network", write);
 
-/// Each analysis is packed and dropped before the next begins, so their memory does not add up.
+/// The summary comes first, since it decides how names are grouped and which ranges the timeline keeps exact.
 fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
     let (walk, job) = (&export.walk, export.walk.job);
     let mut naming = Naming::bounded();
@@ -46,13 +46,13 @@ fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
     let (pins, totals, outcome) = (statistics::pins(&summary), summary.totals, { summary }.outcome);
 
     let mut notes = notes::of_walk(walk, &outcome);
-    (data["steps"], data["ranks"]) = comparisons::pack(export, &naming, &sizes, &mut notes);
-    data["flame"] = flame::pack(job, &Tree::new(walk, &naming));
-    data["open"] = if totals.unfinished_ranges > 0 {
-        open::pack(job, &OpenRanges::new(walk), totals.unfinished_ranges)
-    } else {
-        Value::Null
-    };
+    let (has_steps, ranks) = comparisons::wanted(export, &sizes, &mut notes);
+    let steps = has_steps.then_some(export.step_rule);
+    let request = OverviewRequest { naming: &naming, outcome: &outcome, pins: &pins, steps, ranks };
+    let Overview { tree, timeline, open, steps, ranks } = Overview::new(walk, request);
+    data["flame"] = flame::pack(job, &{ tree });
+    data["open"] = open.map(|open| open::pack(job, &open, totals.unfinished_ranges)).into();
+    (data["steps"], data["ranks"]) = comparisons::pack(export, &naming, (steps, ranks), &mut notes);
     let pools = if export.may_have_pools(&outcome) {
         mstx_analysis::memory::analyze_with_steps(walk, export.step_rule).0
     } else {
@@ -61,7 +61,8 @@ fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
     data["memory"] = memory::pack(job, &pools);
     let host = HostUsage::read(job, walk.filter);
     notes.extend(notes::of_naming(&naming).into_iter().chain(host.notes(job)));
-    data["timeline"] = pack_timeline(export, &outcome, &pins, memory::counter_tracks(&pools), host.tracks);
+    data["timeline"] =
+        pack_timeline(export, &outcome, &timeline, memory::counter_tracks(&pools), host.tracks);
     data["notes"] = ByteBudget::NOTES.list(notes.iter().map(|note| json!(note)));
     data["notes"]["cards"] = json!([notes::card(totals.dropped_events, &notes)]);
     template::write(&data, output)?;
@@ -93,18 +94,17 @@ fn span_of(walk: &Walk<'_>, timeline: &Timeline, pools: &[CounterTrack]) -> Opti
 fn pack_timeline(
     export: &Export<'_>,
     outcome: &Outcome,
-    pins: &[Pin],
+    timeline: &Timeline,
     pools: Vec<CounterTrack>,
     host: Vec<CounterTrack>,
 ) -> Value {
     let (walk, job) = (&export.walk, export.walk.job);
-    let timeline = Timeline::new(walk, outcome, pins);
-    let span = span_of(walk, &timeline, &pools).unwrap_or((job.start, outcome.end(job)));
+    let span = span_of(walk, timeline, &pools).unwrap_or((job.start, outcome.end(job)));
     // The pools refer to their counters by index, so those come first.
     let tracks: Vec<_> = pools.into_iter().chain(host).collect();
     let counters = counters::pack(job, outcome, span, &tracks);
     let with_counters = tracks[..counters.len()].iter().filter_map(|track| track.process).collect();
-    let mut packed = bars::pack(job, outcome, &timeline, with_counters);
+    let mut packed = bars::pack(job, outcome, timeline, with_counters);
     packed["omitted_counters"] = (tracks.len() - counters.len()).into();
     packed["max_bars"] = MAX_BARS.into();
     packed["counters"] = counters.into();

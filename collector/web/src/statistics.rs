@@ -1,8 +1,8 @@
 //! The statistics of each name, as the page reads them.
 
 use mstx_analysis::timeline::{Pin, shorten};
-use mstx_analysis::{NameGroup, Instance, RangeRow, Summary, widen_buckets};
-use mstx_reader::Job;
+use mstx_analysis::{Instance, RangeRow, Summary, widen_buckets};
+use mstx_reader::{Job, NameGroup};
 use mstx_views::summary::{card, mark_columns, range_columns};
 use serde_json::{Value, json};
 

@@ -43,14 +43,14 @@ struct Line {
 }
 
 #[derive(Default)]
-struct Group {
+struct SubjectLines {
     prefix: String,
     lines: BTreeMap<(usize, &'static str), Line>,
 }
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    groups: BTreeMap<Subject, Group>,
+    groups: BTreeMap<Subject, SubjectLines>,
     threads: HashSet<Subject>,
     unrecorded: HashSet<Subject>,
 }

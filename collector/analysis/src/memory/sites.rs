@@ -46,7 +46,11 @@ impl RangeName {
     /// The text, with every number as `N`.
     pub fn family(&self) -> Cow<'_, str> {
         let mut pattern = String::new();
-        if write_pattern::<'N'>(&self.text, &mut pattern) { pattern.into() } else { Cow::Borrowed(&self.text) }
+        if write_pattern::<'N'>(&self.text, &mut pattern) {
+            pattern.into()
+        } else {
+            Cow::Borrowed(&self.text)
+        }
     }
 
     #[inline]

@@ -34,7 +34,7 @@ impl Cell {
     }
 }
 
-pub(super) struct Tally<'a> {
+pub(crate) struct Tally<'a> {
     job: &'a Job,
     /// The first process of the rank that is being read.
     rank: usize,

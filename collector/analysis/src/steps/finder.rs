@@ -40,7 +40,7 @@ pub fn steps_of(walk: &Walk<'_>, process: usize, rule: &StepRule) -> Vec<Step> {
     choose([finder]).remove(&process).map(|(_, steps)| steps).unwrap_or_default()
 }
 
-pub(super) struct Finder<'a> {
+pub(crate) struct Finder<'a> {
     job: &'a Job,
     rule: &'a StepRule,
     found: BTreeMap<(usize, StepKind), Vec<Step>>,

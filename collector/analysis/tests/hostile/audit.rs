@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use mstx_analysis::timeline::Timeline;
-use mstx_analysis::{Naming, OpenRanges, Summary, Tree, memory, thread_rows};
-use mstx_reader::{Filter, Job, Name, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_analysis::{OpenRanges, Summary, Tree, memory, thread_rows};
+use mstx_reader::{
+    Filter, Job, Name, Naming, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Audit {
@@ -42,7 +44,10 @@ fn agree(walk: &Walk<'_>, (audits, outcome): (Vec<Audit>, Outcome)) -> u64 {
     let sum = |count: fn(&Audit) -> u64| audits.iter().map(count).sum::<u64>();
     let ranges = totals.ranges + totals.unfinished_ranges;
     assert_eq!(sum(|audit| audit.marks), totals.marks);
-    assert_eq!((sum(|audit| audit.starts.len() as u64), sum(|audit| audit.ends.len() as u64)), (ranges, ranges));
+    assert_eq!(
+        (sum(|audit| audit.starts.len() as u64), sum(|audit| audit.ends.len() as u64)),
+        (ranges, ranges)
+    );
     totals.marks + ranges
 }
 

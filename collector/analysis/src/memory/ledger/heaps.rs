@@ -1,6 +1,6 @@
 //! Registering heaps, and releasing them with their regions.
 
-use super::regions::Fate;
+use super::regions::Removal;
 use super::{Domain, HeapPlace, Ledger, Operation, may_precede};
 use crate::memory::FindingKind;
 use crate::memory::findings::Fault;
@@ -45,7 +45,7 @@ impl Ledger<'_> {
             && heap.end > place.address
         {
             if self.blind_spots.between(heap.site.time, site.time) {
-                self.release(domain, other, Fate::Unseen);
+                self.release(domain, other, Removal::Unseen);
             } else if can_wait {
                 return false;
             } else {
@@ -53,7 +53,7 @@ impl Ledger<'_> {
             }
         }
         // Only a forged trace repeats a handle.
-        self.release(domain, handle, Fate::Unseen);
+        self.release(domain, handle, Removal::Unseen);
         let domain = &mut self.domains[domain];
         domain.heaps.insert(handle, place);
         domain.pools[place.pool].add_heap((place.address, handle), place.end, site.clone(), self.now);
@@ -63,7 +63,7 @@ impl Ledger<'_> {
     /// Returns false if the operation should wait.
     pub(super) fn end_heap(&mut self, operation: &Operation, handle: u64, can_wait: bool) -> bool {
         let Operation { domain, ref site, .. } = *operation;
-        if let Some(place) = self.release(domain, handle, Fate::Released(site)) {
+        if let Some(place) = self.release(domain, handle, Removal::Released(site)) {
             let just_ended = &mut self.domains[domain].just_ended;
             while just_ended.pop_front_if(|(.., end)| site.time.since(end.time) > 2 * MAX_SKEW_NS).is_some() {
             }
@@ -72,7 +72,7 @@ impl Ledger<'_> {
             return false;
         } else if self.blind_spots.before(site.time) {
             self.excused_calls += 1;
-            self.release_strays(domain, handle, Fate::Released(site));
+            self.release_strays(domain, handle, Removal::Released(site));
             self.domains[domain].unplaced_heap_end = site.time;
         } else {
             let domain = (domain, self.domains[domain].name.as_str());
@@ -82,7 +82,7 @@ impl Ledger<'_> {
     }
 
     /// Returns where the heap was, if it was live.
-    fn release(&mut self, index: usize, handle: u64, fate: Fate<'_>) -> Option<HeapPlace> {
+    fn release(&mut self, index: usize, handle: u64, removal: Removal<'_>) -> Option<HeapPlace> {
         let domain = &mut self.domains[index];
         let place = domain.heaps.remove(&handle)?;
         let pool = &mut domain.pools[place.pool];
@@ -98,16 +98,16 @@ impl Ledger<'_> {
             !region.is_stray && (region.heap == handle || is_adopted(region))
         };
         let members: Vec<_> = pool.live.within(place.address, place.end).filter(is_member).collect();
-        members.into_iter().for_each(|slot| self.retire(index, place.pool, slot, fate));
-        self.release_strays(index, handle, fate);
+        members.into_iter().for_each(|slot| self.retire(index, place.pool, slot, removal));
+        self.release_strays(index, handle, removal);
         Some(place)
     }
 
-    fn release_strays(&mut self, domain: usize, handle: u64, fate: Fate<'_>) {
+    fn release_strays(&mut self, domain: usize, handle: u64, removal: Removal<'_>) {
         while let Some(&(heap, pool, slot)) = self.domains[domain].strays.range((handle, 0, 0)..).next()
             && heap == handle
         {
-            self.retire(domain, pool, slot, fate);
+            self.retire(domain, pool, slot, removal);
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Request {
 
 /// How a region's life ends.
 #[derive(Clone, Copy)]
-pub(super) enum Fate<'a> {
+pub(super) enum Removal<'a> {
     Freed(&'a Site, RegionKey),
     /// With its heap.
     Released(&'a Site),
@@ -64,7 +64,7 @@ impl Ledger<'_> {
             // The total goes straight from the old value to the new.
             let is_shown = std::mem::take(&mut self.now.is_shown);
             last.into_iter().for_each(|slot| {
-                self.retire(index, pool, slot, Fate::Freed(&region.site, RegionKey::Address(address)))
+                self.retire(index, pool, slot, Removal::Freed(&region.site, RegionKey::Address(address)))
             });
             self.now.is_shown = is_shown;
             self.domains[index].pools[pool].add_region(region, self.now);
@@ -136,7 +136,7 @@ impl Ledger<'_> {
             {
                 return Some(other);
             }
-            self.retire(domain, pool, other, Fate::Unseen);
+            self.retire(domain, pool, other, Removal::Unseen);
         }
     }
 
@@ -149,7 +149,7 @@ impl Ledger<'_> {
             domain.strays.insert((heap, pool, slot));
         }
         if let Some(site) = heap_end {
-            self.retire(index, pool, slot, Fate::Released(&site));
+            self.retire(index, pool, slot, Removal::Released(&site));
         }
     }
 
@@ -172,7 +172,7 @@ impl Ledger<'_> {
         let Some((pool, slot)) = self.find(operation, key) else {
             return self.miss(operation, key, true, can_wait);
         };
-        self.retire(operation.domain, pool, slot, Fate::Freed(&operation.site, key));
+        self.retire(operation.domain, pool, slot, Removal::Freed(&operation.site, key));
         true
     }
 
@@ -237,12 +237,12 @@ impl Ledger<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn retire(&mut self, domain: usize, pool: usize, slot: u32, fate: Fate<'_>) {
+    pub(super) fn retire(&mut self, domain: usize, pool: usize, slot: u32, removal: Removal<'_>) {
         let state = &mut self.domains[domain].pools[pool];
         let (region, device) = (state.take_region(slot), state.device);
-        let freed = match fate {
-            Fate::Freed(site, _) | Fate::Released(site) => Some(site),
-            Fate::Unseen => None,
+        let freed = match removal {
+            Removal::Freed(site, _) | Removal::Released(site) => Some(site),
+            Removal::Unseen => None,
         };
         if region.is_stray {
             self.domains[domain].strays.remove(&(region.heap, pool, slot));
@@ -250,7 +250,7 @@ impl Ledger<'_> {
         if self.history.is_listening()
             && let Some(freed) = freed
         {
-            let way = if let Fate::Freed(_, key) = fate { Some(key) } else { None };
+            let way = if let Removal::Freed(_, key) = removal { Some(key) } else { None };
             let least_size = self.history.least_size(domain, &region);
             let is_contested = self.history.rival(domain, &region).is_some();
             let earlier = || self.history.known(domain, RegionKey::Address(region.address))?.released.clone();
@@ -265,7 +265,7 @@ impl Ledger<'_> {
             self.emit(domain, device, &region, freed);
         }
         let state = &mut self.domains[domain].pools[pool];
-        if matches!(fate, Fate::Freed(..)) {
+        if matches!(removal, Removal::Freed(..)) {
             state.note_freed(&region);
         }
         state.bury(region, freed.is_some(), self.now);
