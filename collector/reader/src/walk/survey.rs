@@ -64,8 +64,8 @@ struct ThreadState {
 struct Surveyor {
     first_thread: usize,
     threads: Vec<ThreadState>,
-    span: (Timestamp, Timestamp),
-    min_duration_ns: u64,
+    /// The span and the least duration, if the filter selects by time.
+    times: Option<((Timestamp, Timestamp), u64)>,
     /// Earlier runs of ids, kept only if there are several threads.
     past_ids: Vec<std::ops::Range<u64>>,
     has_falling_ids: bool,
@@ -127,10 +127,9 @@ impl Visitor for Surveyor {
         } else {
             Placement::Crossing
         };
-        let is_selected = start <= self.span.1
-            && range
-                .end
-                .is_none_or(|(end, _)| end >= self.span.0 && end.since(start) >= self.min_duration_ns);
+        let is_selected = self.times.is_none_or(|((from, to), least_ns)| {
+            start <= to && range.end.is_none_or(|(end, _)| end >= from && end.since(start) >= least_ns)
+        });
         thread.placements.set(number, placement, is_selected);
     }
 }
@@ -145,13 +144,14 @@ fn attempt(
     let mut surveyor = Surveyor {
         first_thread: set.threads.start,
         threads: set.threads.clone().map(|_| ThreadState::default()).collect(),
-        span: walk.filter.span(walk.job),
-        min_duration_ns: walk.filter.min_duration_ns,
+        times: walk.filter.is_timed().then(|| (walk.filter.span(walk.job), walk.filter.min_duration_ns)),
         past_ids: Vec::new(),
         has_falling_ids: false,
     };
-    let (everything, is_loose) = (Filter::default(), coupling == Coupling::Loose);
-    let mut pairing = Pairing::new(&Walk::new(walk.job, &everything, walk.progress), set, &[], is_loose);
+    // Any least duration leaves out the marks.
+    let (ranges_only, is_loose) =
+        (Filter { min_duration_ns: 1, ..Filter::default() }, coupling == Coupling::Loose);
+    let mut pairing = Pairing::new(&Walk::new(walk.job, &ranges_only, walk.progress), set, &[], is_loose);
     pairing.dispatcher.reads_names = false;
     while !has_failed(&pairing) && pairing.advance(&mut surveyor) {}
     if has_failed(&pairing) || is_loose && !surveyor.has_possible_ids() {
