@@ -3,19 +3,6 @@
 /// Appends `value` in seven-bit groups, as Parquet does too.
 #[inline(always)]
 pub(crate) fn push_varint(bytes: &mut Vec<u8>, mut value: u64) {
-    if value < 0x80 {
-        return bytes.push(value as u8);
-    }
-    if value < 1 << 56 {
-        // Spreads the groups over the bytes of a word, with no branch on the length.
-        let length = (70 - value.leading_zeros() as usize) / 7;
-        let word = (value & 0x0fff_ffff) | (value & 0x00ff_ffff_f000_0000) << 4;
-        let word = (word & 0x0000_3fff_0000_3fff) | (word & 0x0fff_c000_0fff_c000) << 2;
-        let word = (word & 0x007f_007f_007f_007f) | (word & 0x3f80_3f80_3f80_3f80) << 1;
-        let end = bytes.len() + length;
-        bytes.extend_from_slice(&(word | 0x8080_8080_8080_8080 >> (72 - 8 * length)).to_le_bytes());
-        return bytes.truncate(end);
-    }
     while value >= 0x80 {
         bytes.push(value as u8 | 0x80);
         value >>= 7;
@@ -60,12 +47,9 @@ impl Message<'_> {
 
     #[inline(never)]
     fn widen_length(&mut self, start: usize, length: usize) {
-        push_varint(self.0, length as u64);
-        let (mut prefix, width) = ([0; 10], self.0.len() - start - length);
-        prefix[..width].copy_from_slice(&self.0[start + length..]);
-        self.0.copy_within(start..start + length, start - 1 + width);
-        self.0[start - 1..][..width].copy_from_slice(&prefix[..width]);
-        self.0.pop();
+        let mut prefix = Vec::new();
+        push_varint(&mut prefix, length as u64);
+        self.0.splice(start - 1..start, prefix);
     }
 }
 

@@ -26,7 +26,7 @@ fn insertion(rows: usize) -> String {
 struct Label {
     text: Box<str>,
     domain: Box<str>,
-    /// The message's and the domain's, from its first use on.
+    /// The message's and the domain's, from its first use on. A full `Interner` would add them again for each event.
     ids: Cell<Option<(i64, i64)>>,
 }
 

@@ -53,16 +53,6 @@ impl Batch {
         self.rows.len() >= MAX_ROWS || self.names.plain.len() + self.domains.plain.len() >= MAX_TEXT_BYTES
     }
 
-    /// Empties it, and keeps its large buffers.
-    pub fn cleared(mut self) -> Self {
-        self.rows.clear();
-        self.attributes.clear();
-        let mut next = Self { rows: self.rows, attributes: self.attributes, ..Self::default() };
-        self.names.plain.clear();
-        next.names.plain = self.names.plain;
-        next
-    }
-
     pub fn write(&self, dataset: &Dataset<'_>) -> Result<()> {
         let (job, rows) = (dataset.job, || self.rows.iter());
         let mut group = RowGroup::new(&dataset.schema);
@@ -93,14 +83,8 @@ impl Batch {
     }
 }
 
-/// Maps threads to indices, asking once for each. Most rows have the thread of the row before.
+/// Maps threads to indices, asking once for each.
 fn by_thread(threads: impl Iterator<Item = u32>, mut index: impl FnMut(ThreadId) -> u32) -> Vec<u32> {
-    let (mut known, mut last) = (HashMap::default(), (NULL, NULL));
-    let lookup = |thread| {
-        if thread != last.0 && thread != NULL {
-            last = (thread, *known.entry(thread).or_insert_with(|| index(ThreadId(thread))));
-        }
-        if thread == NULL { NULL } else { last.1 }
-    };
-    threads.map(lookup).collect()
+    let mut known = HashMap::from_iter([(NULL, NULL)]);
+    threads.map(|thread| *known.entry(thread).or_insert_with(|| index(ThreadId(thread)))).collect()
 }
