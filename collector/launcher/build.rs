@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "Cargo.toml",
     "bindings/c",
     "collector/format",
     "collector/recorder",
+    "collector/pairing",
     "collector/store",
     "include",
     "mstx",

@@ -121,6 +121,7 @@ impl RecordingArgs {
         let limit = self.data_limit.map(Limit::KeepFirst).or(self.storage_limit.map(Limit::KeepNewest));
         Ok(Settings {
             folder: None,
+            launcher: None,
             domains,
             delay_ns: self.delay,
             duration_ns: self.duration,

@@ -61,7 +61,7 @@ impl BlockLabel {
     /// Adds the checksum. It covers the process's nonce, so another process's block never passes for ours.
     pub fn sealed(mut self, nonce: u64) -> Self {
         self.crc = 0;
-        self.crc = crc(&nonce.to_le_bytes(), bytemuck::bytes_of(&self));
+        self.crc = checksum(&nonce.to_le_bytes(), bytemuck::bytes_of(&self));
         self
     }
 }
@@ -107,10 +107,11 @@ impl BlockHeader {
 }
 
 fn payload_crc(commit: Commit, payload: &[u32]) -> u32 {
-    crc(bytemuck::bytes_of(&commit), bytemuck::cast_slice(payload))
+    checksum(bytemuck::bytes_of(&commit), bytemuck::cast_slice(payload))
 }
 
-pub(crate) fn crc(first: &[u8], second: &[u8]) -> u32 {
+/// The CRC-32 of two parts, one after the other.
+pub fn checksum(first: &[u8], second: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(first);
     hasher.update(second);

@@ -1,11 +1,11 @@
 //! The start of a trace file: who the process is, and what became of it.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::block::{MAX_SLOT_BYTES, MIN_SLOT_BYTES, crc};
-use crate::{DamagedTally, Nanos, Tally};
+use crate::block::{MAX_SLOT_BYTES, MIN_SLOT_BYTES, checksum};
+use crate::{DamagedTally, DropCauses, Nanos, Tally};
 
 /// The format version that this build writes, and the newest that it reads.
 pub const VERSION: u32 = 2;
@@ -75,7 +75,7 @@ impl Identity {
     }
 
     fn checksum(self) -> u32 {
-        crc(&[], bytemuck::bytes_of(&Self { crc: 0, ..self }))
+        checksum(&[], bytemuck::bytes_of(&Self { crc: 0, ..self }))
     }
 
     /// The format of the process's files.
@@ -143,6 +143,14 @@ pub enum Counter {
     ExitTime,
     /// Times that recording was paused or resumed.
     Switches,
+    /// The inode of its pid namespace, or 0 if that is unknown.
+    PidNamespace,
+    /// 1 if its mapping keeps the file's `flock`, so that a free lock shows that it has ended.
+    KeepsLock,
+    /// 1 if another process has seen that it has ended.
+    SeenEnded,
+    /// Times that a storage limit has counted its events as deleted, and so is about to remove it.
+    Retirements,
 }
 
 /// A run of equal slots. Extents follow each other with no gap.
@@ -165,12 +173,33 @@ impl Extent {
 #[derive(Debug, Zeroable)]
 #[repr(C)]
 pub struct Status {
-    /// Full blocks that wait for the launcher. Readers ignore it.
-    pub queued: AtomicU32,
+    _unused: u64,
     counters: [Tally; 16],
     misuse: [Tally; 8],
     extents: [Tally; MAX_EXTENTS],
     switches: [Tally; REMEMBERED_SWITCHES],
+    /// Why its calls were dropped.
+    pub drop_causes: DropCauses,
+    /// Readers ignore it.
+    pub draining: Draining,
+}
+
+/// What a process and its launcher share about the draining of its blocks.
+#[derive(Debug, Zeroable)]
+#[repr(C)]
+pub struct Draining {
+    /// The size of the slots that wait for the launcher.
+    pub queued_bytes: AtomicU64,
+    /// The length that the process would like its trace file to have.
+    pub wanted_length: AtomicU64,
+    /// The length that has space on the disk.
+    pub granted_length: AtomicU64,
+    /// Where the next block goes, if all writers share one series of segments.
+    pub segment_cursor: AtomicU64,
+    /// 1 once the launcher has the file.
+    pub is_served: AtomicU32,
+    /// Why the launcher's last write failed, as a [`DropCause::code`](crate::DropCause::code), or 0.
+    pub failure: AtomicU32,
 }
 
 impl Status {
@@ -190,6 +219,7 @@ impl Status {
             .iter()
             .chain(&self.misuse)
             .chain(&self.switches)
+            .chain(self.drop_causes.0.as_flattened())
             .try_for_each(|tally| tally.get().map(drop))
     }
 
@@ -214,7 +244,14 @@ impl Status {
     /// Its bytes in a trace file that has no slots.
     pub fn bytes_without_extents(&self) -> Vec<u8> {
         let (unused, extents) = ([Tally::default()], [(); MAX_EXTENTS].map(|()| Tally::default()));
-        let lists: [&[Tally]; 5] = [&unused, &self.counters, &self.misuse, &extents, &self.switches];
+        let lists: [&[Tally]; 6] = [
+            &unused,
+            &self.counters,
+            &self.misuse,
+            &extents,
+            &self.switches,
+            self.drop_causes.0.as_flattened(),
+        ];
         lists.into_iter().flatten().flat_map(Tally::to_bytes).collect()
     }
 
@@ -250,32 +287,6 @@ pub struct TraceHeader {
 
 const _: () = assert!(size_of::<TraceHeader>() <= TRACE_HEADER_BYTES);
 
-/// The start of a carry file: what a storage limit has deleted of one process. Blocks follow, holding the
-/// deleted records that later ones need.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Eviction {
-    /// Events deleted.
-    pub events: u64,
-    /// Blocks of which nothing was carried.
-    pub blocks: u64,
-    /// The time of the latest event deleted.
-    pub until: Nanos,
-    /// The segment deleted last. If it still exists its deleter was killed, and it must be ignored.
-    pub last_segment: u64,
-    /// Set by [`sealed`](Self::sealed).
-    pub crc: u64,
-}
-
-impl Eviction {
-    /// Adds the checksum.
-    pub fn sealed(mut self, nonce: u64) -> Self {
-        self.crc = 0;
-        self.crc = crc(&nonce.to_le_bytes(), bytemuck::bytes_of(&self)).into();
-        self
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::mem::offset_of;
@@ -290,9 +301,10 @@ mod tests {
             offset_of!(Status, misuse),
             offset_of!(Status, extents),
             offset_of!(Status, switches),
+            offset_of!(Status, drop_causes),
         ];
         assert_eq!((offset_of!(Identity, boot_id), status), (64, 680));
-        assert_eq!(lists.map(|offset| status + offset), [688, 816, 880, 2416]);
-        assert_eq!((crate::BLOCK_HEADER_BYTES, size_of::<Eviction>()), (64, 40));
+        assert_eq!(lists.map(|offset| status + offset), [688, 816, 880, 2416, 3440]);
+        assert_eq!((crate::BLOCK_HEADER_BYTES, size_of::<crate::Eviction>()), (64, 40));
     }
 }

@@ -24,6 +24,7 @@ mod decoder;
 mod encoder;
 mod extension;
 mod header;
+mod loss;
 mod message_table;
 mod record;
 mod tally;
@@ -31,17 +32,20 @@ mod text_hash;
 mod time;
 mod value;
 
-pub use block::{BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit, MAX_SLOT_BYTES, MIN_SLOT_BYTES, state};
+pub use block::{
+    BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit, MAX_SLOT_BYTES, MIN_SLOT_BYTES, checksum, state,
+};
 pub use decoder::{Decoder, Malformed};
 pub use encoder::{BlockFull, Encoder};
 pub use extension::{Extension, TaskParent, Termination, TrackId, TrackKind};
 pub use header::{
-    Counter, Eviction, Extent, HeaderError, Identity, MAX_EXTENTS, Misuse, Status, TRACE_HEADER_BYTES,
+    Counter, Draining, Extent, HeaderError, Identity, MAX_EXTENTS, Misuse, Status, TRACE_HEADER_BYTES,
     TraceHeader, VERSION,
 };
+pub use loss::{DropCause, DropCauses, Eviction, Shortfall};
 pub use record::{
     DEFAULT_DOMAIN, MAX_DOMAIN_BYTES, MAX_MESSAGE_BYTES, MESSAGES_PER_TABLE, MemoryEvent, Message, Record,
-    RegionKey, is_framework_domain,
+    RegionKey, WORKSPACE_DOMAIN, is_framework_domain,
 };
 pub use tally::{DamagedTally, Tally};
 pub use text_hash::{hash_text, same_text};

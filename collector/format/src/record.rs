@@ -11,6 +11,8 @@ pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 pub const MAX_DOMAIN_BYTES: usize = 4096;
 /// The name of domain 0, which no block needs to define.
 pub const DEFAULT_DOMAIN: &str = "default";
+/// The framework pool in which each region is the pool's whole total, and replaces the last.
+pub const WORKSPACE_DOMAIN: &str = "ptaWorkspace";
 /// Messages are numbered in order of definition, modulo this.
 pub const MESSAGES_PER_TABLE: usize = 1 << OPERAND_BITS;
 

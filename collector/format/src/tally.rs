@@ -32,6 +32,15 @@ impl Tally {
         self.0.store(value.wrapping_mul(SPREAD), Ordering::Release);
     }
 
+    /// Stores `value` if it holds 0, and returns whether it now holds `value`.
+    pub(crate) fn claim(&self, value: u64) -> bool {
+        let spread = value.wrapping_mul(SPREAD);
+        self.0
+            .compare_exchange(0, spread, Ordering::AcqRel, Ordering::Acquire)
+            .unwrap_or_else(|held| held ^ spread)
+            == 0
+    }
+
     /// The value.
     pub fn get(&self) -> Result<u64, DamagedTally> {
         let value = self.0.load(Ordering::Acquire).wrapping_mul(SPREAD_INVERSE);
@@ -45,6 +54,14 @@ impl Tally {
     /// Stores a time, rounded up to a microsecond so that years of uptime fit.
     pub fn set_time(&self, time: Nanos) {
         self.set(time.0.div_ceil(1000));
+    }
+
+    /// Stores a time, unless it holds a later one.
+    pub fn raise_time(&self, time: Nanos) {
+        let raise = |held: u64| {
+            Some(held.wrapping_mul(SPREAD_INVERSE).max(time.0.div_ceil(1000)).wrapping_mul(SPREAD))
+        };
+        let _ = self.0.fetch_update(Ordering::AcqRel, Ordering::Acquire, raise);
     }
 
     /// The time stored, if any.

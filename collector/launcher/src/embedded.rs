@@ -25,16 +25,29 @@ pub const COLLECTOR_NAME: &str = "libmstx_collector.so";
 /// Builds never share a folder, so an upgrade leaves running jobs their collector.
 const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("MSTX_COLLECTOR_DIGEST"));
 
+const PUBLIC_CACHE: &str = "/var/cache/mstx";
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 const STICKY: u32 = 0o1000;
 
 /// Unpacks the collector, unless that has been done, and returns its absolute path.
 pub fn collector() -> anyhow::Result<PathBuf> {
-    collector_named(COLLECTOR_NAME)
+    collector_named(COLLECTOR_NAME, false)
 }
 
-/// The same, in a file of this name.
-pub fn collector_named(name: &str) -> anyhow::Result<PathBuf> {
+/// The same, in a file of this name. Root's job may start workers as other users, so if it `is_launched` the file
+/// goes where they can load it, unless `XDG_CACHE_HOME` says otherwise.
+pub fn collector_named(name: &str, is_launched: bool) -> anyhow::Result<PathBuf> {
+    if is_launched
+        && user() == 0
+        && std::env::var_os("XDG_CACHE_HOME").is_none()
+        && let Ok(path) = unpack(PUBLIC_CACHE.as_ref(), name)
+    {
+        // Whatever the umask.
+        let open_up = |place| fs::set_permissions(place, Permissions::from_mode(0o755));
+        if path.ancestors().take(3).try_for_each(open_up).is_ok() {
+            return Ok(path);
+        }
+    }
     let mut refusals = Vec::new();
     for cache in caches() {
         match unpack(&cache, name) {

@@ -24,8 +24,10 @@ pub fn variables(
     framework: Option<Framework>,
     warn: Warn,
 ) -> anyhow::Result<Vec<Variable>> {
-    let gate = framework.map(Framework::open_gate).transpose()?;
-    let collector = gate.as_ref().map_or_else(embedded::collector, |gate| Ok(gate.collector.clone()))?;
+    let is_launched = settings.launcher.is_some();
+    let gate = framework.map(|framework| framework.open_gate(is_launched)).transpose()?;
+    let plain = || embedded::collector_named(embedded::COLLECTOR_NAME, is_launched);
+    let collector = gate.as_ref().map_or_else(plain, |gate| Ok(gate.collector.clone()))?;
     if let Some(other) = std::env::var_os(TOOL_VARIABLE).filter(|path| !path.is_empty())
         && !is_collector(other.as_ref())
     {

@@ -41,8 +41,8 @@ impl Framework {
     }
 
     /// Makes the gate's file, which outlives this process, and adds it to the user's own `LD_PRELOAD`.
-    pub(crate) fn open_gate(self) -> anyhow::Result<Gate> {
-        let collector = embedded::collector_named(self.file_name())?;
+    pub(crate) fn open_gate(self, is_launched: bool) -> anyhow::Result<Gate> {
+        let collector = embedded::collector_named(self.file_name(), is_launched)?;
         let path = collector.as_os_str().as_bytes();
         ensure!(
             !path.iter().any(|byte| SEPARATORS.contains(byte) || *byte == b'$'),

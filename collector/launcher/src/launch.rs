@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use mstx_format::Termination;
@@ -69,7 +68,7 @@ pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::
     let NewSession { session, .. } = &new;
     log(&settings, LogLevel::Info, format_args!("recording into {:?}", session.folder()));
     session.control().start_schedule(&settings);
-    let (drainer, stop) = (Drainer::new(session), AtomicBool::new(false));
+    let drainer = Drainer::new(session);
     // The program runs and records even if the launcher cannot.
     let complain =
         |error| log(&settings, LogLevel::Warning, format_args!("cannot write the launcher's trace: {error}"));
@@ -78,33 +77,25 @@ pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::
     let sampler = plan.map(|plan| plan.prepare(session, &settings));
 
     let (pid, time, status) = std::thread::scope(|scope| {
+        let (settings, mut causes) = (&settings, HashSet::new());
+        let _draining = drainer.start(scope, move |error: &io::Error| {
+            if causes.insert(error.kind()) {
+                log(settings, LogLevel::Warning, format_args!("cannot write to the session: {error}"));
+            }
+        });
         let spawned = inheritance::pass_on(&mut command).spawn();
         let mut program = spawned.map_err(|error| NotStarted::new(&command, error))?;
         let sampling =
             sampler.zip(writer.as_mut()).map(|(sampler, writer)| sampler.start(scope, program.id(), writer));
         log(
-            &settings,
+            settings,
             LogLevel::Info,
             format_args!("started {:?} as {}", command.get_program(), program.id()),
         );
-        let mut causes = HashSet::new();
-        let settings = &settings;
-        let report = move |error: &io::Error| {
-            if causes.insert(error.kind()) {
-                log(settings, LogLevel::Warning, format_args!("cannot write to the session: {error}"));
-            }
-        };
-        // If no thread is to be had, the program drains its own blocks.
-        let _ = std::thread::Builder::new()
-            .name("drainer".into())
-            .spawn_scoped(scope, || drainer.run(&stop, report));
-
         let ended = relay_signals(&program, &signals, options.resumes_on_signal.then_some(session), settings);
         let time = host::now();
         drop(sampling);
         let status = ended.and_then(|()| program.wait());
-        stop.store(true, Ordering::Release);
-        session.control().ring();
         Ok::<_, NotStarted>((program.id(), time, status))
     })?;
     let termination = status.map(|status| {
@@ -118,7 +109,9 @@ pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::
         }
         termination
     });
-    let (session, settings) = new.keep();
+    drop(drainer);
+    let (mut session, settings) = new.keep();
+    session.locate();
     Ok(Finished { session, settings, termination: termination.context("cannot wait for the program")? })
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use mstx_format::{MIN_SLOT_BYTES, TRACE_HEADER_BYTES};
 use mstx_reader::archive::LOG_POINTER;
-use mstx_store::{Session, Settings, host};
+use mstx_store::{LauncherKey, Session, Settings, host};
 use rustix::process::{Resource, getrlimit};
 
 /// A trace file with one thread.
@@ -58,6 +58,13 @@ impl NewSession {
         }
         settings.folder = Some(session.folder().to_owned());
         Ok(Self { session, settings, made })
+    }
+
+    /// Prepares it for a launcher, which follows the folder if it is moved, and serves processes that cannot open it.
+    pub fn for_launcher(mut self) -> Self {
+        let key = *self.settings.launcher.insert(LauncherKey::generate());
+        self.session.hold(key);
+        self
     }
 
     /// The session is in use, so its folder stays.

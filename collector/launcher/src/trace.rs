@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::io;
 
 use bytemuck::Zeroable;
-use mstx_format::{BlockFull, BlockLabel, Encoder, Identity, MIN_SLOT_BYTES, Nanos, Termination, padded};
+use mstx_format::{BlockFull, BlockLabel, Encoder, Identity, Nanos, Termination, padded};
 use mstx_reader::launcher::Sample;
-use mstx_store::{SegmentWriter, Session, Slot, TraceFile, host};
+use mstx_store::{Session, Slot, SlotSupply, TraceFile, host};
 
 /// Samples leave this much of a block, so that neither a limit nor a full disk keeps the program's end out.
 const END_WORDS: usize = Encoder::room_for(0) / 4;
@@ -31,9 +31,9 @@ pub fn create(session: &Session, program: &OsStr) -> io::Result<TraceFile> {
 pub struct Writer<'a> {
     session: &'a Session,
     file: &'a TraceFile,
-    slot: Slot<'a>,
+    slot: Option<Slot<'a>>,
     encoder: Box<Encoder>,
-    segments: SegmentWriter,
+    supply: SlotSupply<'a>,
     samples: u8,
 }
 
@@ -42,17 +42,14 @@ unsafe impl Send for Writer<'_> {}
 
 impl<'a> Writer<'a> {
     pub fn new(session: &'a Session, file: &'a TraceFile) -> io::Result<Self> {
-        let (slot, encoder) = (file.claim(session, MIN_SLOT_BYTES)?, bytemuck::zeroed_box());
-        let mut writer =
-            Self { session, file, slot, encoder, segments: SegmentWriter::default(), samples: 0 };
-        writer.begin(file.identity().start);
-        Ok(writer)
+        let (encoder, supply) = (bytemuck::zeroed_box(), SlotSupply::default());
+        let mut writer = Self { session, file, slot: None, encoder, supply, samples: 0 };
+        writer.next_block(file.identity().start).map(|()| writer)
     }
 
-    fn begin(&mut self, base: Nanos) {
-        let mut label = BlockLabel::zeroed();
-        (label.base, label.tid) = (base, self.file.identity().pid);
-        self.file.begin(&mut self.slot, &mut self.encoder, label);
+    fn next_block(&mut self, base: Nanos) -> io::Result<()> {
+        let label = BlockLabel { base, tid: self.file.identity().pid, ..BlockLabel::default() };
+        self.supply.next_block(self.session, self.file, &mut self.slot, 0, &mut self.encoder, label)
     }
 
     pub fn host_sample(&mut self, sample: &Sample) -> io::Result<()> {
@@ -60,25 +57,27 @@ impl<'a> Writer<'a> {
         self.samples = self.samples.wrapping_add(1);
         for piece in sample.pieces(self.samples)? {
             while self.try_piece(time, &piece) == Err(BlockFull) {
-                self.segments.drain(self.session, self.file, &mut self.slot)?;
-                self.begin(time);
+                self.next_block(time)?;
             }
         }
         Ok(())
     }
 
     fn try_piece(&mut self, time: Nanos, piece: &[u8]) -> Result<(), BlockFull> {
-        let payload = self.slot.payload();
+        let slot = self.slot.as_mut().ok_or(BlockFull)?;
+        let payload = slot.payload();
         let words = payload.len() - END_WORDS;
         self.encoder.host_sample(&mut payload[..words], time, piece)?;
-        self.slot.publish(self.encoder.commit());
+        slot.publish(self.encoder.commit());
         Ok(())
     }
 
     /// Writes the last record.
     pub fn program_end(mut self, time: Nanos, pid: u32, termination: Termination) {
-        if self.encoder.process_end(self.slot.payload(), time, pid, termination).is_ok() {
-            self.slot.publish(self.encoder.commit());
+        if let Some(slot) = &mut self.slot
+            && self.encoder.process_end(slot.payload(), time, pid, termination).is_ok()
+        {
+            slot.publish(self.encoder.commit());
         }
     }
 }

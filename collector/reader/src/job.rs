@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use mstx_format::{Tally, unpadded};
-use mstx_store::{Block, Problem, ProcessSnapshot, SessionCounts};
+use mstx_format::{DropCause, Tally, unpadded};
+use mstx_store::{Block, HostSnapshot, Problem, ProcessSnapshot};
 
 use crate::archive::{self, Unpacked};
 use crate::discovery::{self, OpenError};
@@ -70,6 +70,10 @@ pub struct Job {
     pub start: Timestamp,
     /// Calls lost by processes that have no trace file.
     pub unattributed_drops: u64,
+    /// Those of them that a storage limit deleted with their files. Format 1 does not say.
+    pub unattributed_deletions: u64,
+    /// Why the others were dropped.
+    pub unattributed_drop_causes: Vec<(DropCause, u64)>,
     /// When a data limit stopped the recording.
     pub full_since: Option<Timestamp>,
     /// A storage limit deleted events up to this time; after it all are kept.
@@ -126,7 +130,7 @@ impl Job {
         let (mut snapshots, mut usage_files) = (Vec::new(), Vec::new());
         for (folder, traces) in discovery::select(paths, &mut self.problems)? {
             let mut found = discovery::snapshot(&folder, traces.as_ref())?;
-            found.hosts.iter().for_each(|(counts, wall_offset)| self.add_host(counts, *wall_offset));
+            found.hosts.iter().for_each(|host| self.add_host(host));
             for problem in found.problems {
                 let is_launchers = mstx_store::names::is_launchers(&problem.path);
                 if is_launchers { &mut self.launcher_problems } else { &mut self.problems }.push(problem);
@@ -163,9 +167,12 @@ impl Job {
         Ok(())
     }
 
-    fn add_host(&mut self, counts: &SessionCounts, wall_offset: i64) {
+    fn add_host(&mut self, &HostSnapshot { ref counts, ref losses, wall_offset }: &HostSnapshot) {
         let time = |tally: &Tally| tally.time().ok().flatten().map(|time| Timestamp::of(time, wall_offset));
-        self.unattributed_drops += counts.dropped.get().unwrap_or(0);
+        let deleted = losses.deleted.get().unwrap_or(0);
+        self.unattributed_drops += counts.dropped.get().unwrap_or(0) + deleted;
+        self.unattributed_deletions += deleted;
+        self.unattributed_drop_causes.extend(losses.drop_causes.list());
         self.attached_programs += counts.attached.get().unwrap_or(0);
         self.filtered_domains += counts.filtered_domains.get().unwrap_or(0);
         // Less the microsecond by which the time was rounded up.

@@ -6,7 +6,7 @@ mod usage_file;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use mstx_format::{Decoder, Eviction, Extension, Nanos, Record, Termination, unpadded};
+use mstx_format::{Decoder, Extension, Nanos, Record, Termination, unpadded};
 use mstx_store::{Block, Problem, ProcessSnapshot};
 
 pub use sample::{Counts, InterfaceSample, Missing, ProcessSample, Sample, ThreadSample};
@@ -47,7 +47,7 @@ impl Launcher {
             host: text(&identity.host),
             program: text(&identity.command),
             wall_offset: identity.wall_offset,
-            has_deleted_samples: snapshot.eviction != Eviction::default(),
+            has_deleted_samples: snapshot.deletion != mstx_store::Deletion::default(),
             nonce: identity.nonce,
             storage: Storage::Trace { pid: identity.pid, blocks: snapshot.blocks },
         }

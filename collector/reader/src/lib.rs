@@ -22,7 +22,7 @@ pub mod workers;
 pub use discovery::{OpenError, session_folders};
 pub use filter::Filter;
 pub use job::{Job, Origin, Thread, ThreadId};
-pub use mstx_format::{MemoryEvent, Misuse, RegionKey, Termination, is_framework_domain};
+pub use mstx_format::{DropCause, MemoryEvent, Misuse, RegionKey, Termination, is_framework_domain};
 pub use mstx_store::Problem;
 pub use name_table::NameTable;
 pub use naming::{Families, NameGroup, Naming, OTHER_NAMES, write_pattern};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use mstx_format::{Counter, Misuse, Nanos, unpadded};
-use mstx_store::{ProcessSnapshot, names};
+use mstx_format::{Counter, DropCause, Misuse, Nanos, unpadded};
+use mstx_store::{Liveness, ProcessSnapshot, names};
 
 use crate::Timestamp;
 use crate::launcher::ObservedEnd;
@@ -68,12 +68,20 @@ pub struct Process {
     pub has_unseen_past: bool,
     /// What became of it.
     pub ending: Ending,
+    /// It was on another host or in another container, so one that has vanished may in fact still run.
+    pub is_out_of_sight: bool,
     /// Its exit status or signal, if a launcher started it and outlived it.
     pub termination: Option<ObservedEnd>,
     /// Calls that should be in the trace and are not, including `deleted_events`.
     pub dropped_events: u64,
     /// Events that a storage limit deleted.
     pub deleted_events: u64,
+    /// Why the others were dropped, and how many each time. Format 1 does not say.
+    pub drop_causes: Vec<(DropCause, u64)>,
+    /// Ranges that may have been open at a storage limit's cut, and were too many to keep.
+    pub uncarried_ranges: u64,
+    /// The same for regions and heaps.
+    pub uncarried_regions: u64,
     /// Each kind of misuse that occurred, and how often.
     pub misuse: Vec<(Misuse, u64)>,
     /// Times that its cycle counter jumped.
@@ -96,7 +104,9 @@ impl Process {
         let text = |field| String::from_utf8_lossy(unpadded(field)).into_owned();
         let ending = match status.counter(Counter::ExitTime).time() {
             Ok(Some(time)) => Ending::Exited(stamp(time)),
-            _ if snapshot.is_running => Ending::Running(snapshot.complete_until.map(stamp)),
+            _ if snapshot.liveness == Liveness::Running => {
+                Ending::Running(snapshot.complete_until.map(stamp))
+            }
             _ => Ending::Vanished,
         };
         let occurred = |kind| Some((kind, status.misuse(kind).get().ok().filter(|&count| count > 0)?));
@@ -111,9 +121,15 @@ impl Process {
             start: stamp(identity.start),
             has_unseen_past: identity.has_unseen_past != 0,
             ending,
+            is_out_of_sight: snapshot.liveness == Liveness::Unknown,
             termination: None,
-            dropped_events: snapshot.counter(Counter::Dropped).saturating_add(snapshot.eviction.events),
-            deleted_events: snapshot.eviction.events,
+            dropped_events: snapshot
+                .counter(Counter::Dropped)
+                .saturating_add(snapshot.deletion.eviction.events),
+            deleted_events: snapshot.deletion.eviction.events,
+            drop_causes: status.drop_causes.list().collect(),
+            uncarried_ranges: snapshot.deletion.shortfall.ranges,
+            uncarried_regions: snapshot.deletion.shortfall.regions,
             misuse: Misuse::ALL.into_iter().filter_map(occurred).collect(),
             clock_jumps: snapshot.counter(Counter::ClockJumps),
             gaps: gaps(snapshot),
@@ -176,8 +192,8 @@ fn gaps(snapshot: &ProcessSnapshot) -> Vec<Gap> {
     if let Some(from) = time(Counter::FirstDropTime) {
         add(from, time(Counter::LastDropTime), GapCause::Dropped);
     }
-    if snapshot.eviction.events > 0 {
-        add(identity.start, Some(snapshot.eviction.until), GapCause::Deleted);
+    if snapshot.deletion.eviction.events > 0 {
+        add(identity.start, Some(snapshot.deletion.eviction.until), GapCause::Deleted);
     }
     if snapshot.missing_blocks > 0 {
         add(identity.start, None, GapCause::Damaged);

@@ -1,18 +1,19 @@
 //! The page that the launcher and every process of one host share.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
-use std::time::Duration;
 
 use memmap2::{MmapOptions, MmapRaw};
-use mstx_format::{DamagedTally, Nanos, Tally};
-use rustix::thread::futex;
+use mstx_format::{DamagedTally, DropCause, DropCauses, Nanos, Tally};
 
+use crate::launcher_link::LauncherLink;
 use crate::names::{self, SessionFile};
-use crate::{Settings, disk, host};
+use crate::retention::Usage;
+use crate::{Settings, disk, host, liveness};
 
 const FILE_BYTES: usize = 4096;
 const NO_TIMER: u64 = 0;
@@ -56,7 +57,7 @@ impl GateWord {
 #[derive(Debug, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct SessionCounts {
-    /// Calls lost by processes with no trace file: it could not be created, or a storage limit deleted it.
+    /// Calls dropped by processes with no trace file: it could not be created, or a storage limit deleted it.
     pub dropped: Tally,
     /// The time of the latest event in a deleted trace file.
     pub deleted_until: Tally,
@@ -68,6 +69,27 @@ pub struct SessionCounts {
     pub start: Tally,
     /// When its data limit was reached.
     pub full_since: Tally,
+}
+
+/// What format 2 adds to those counts.
+#[derive(Debug, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SessionLosses {
+    /// The events of the trace files that a storage limit deleted. Format 1 counts them as dropped.
+    pub deleted: Tally,
+    /// Why the calls of [`SessionCounts::dropped`] were dropped.
+    pub drop_causes: DropCauses,
+}
+
+/// A copy of what one host's control file tells a reader.
+#[derive(Debug)]
+pub struct HostSnapshot {
+    /// Its counts.
+    pub counts: SessionCounts,
+    /// Its losses.
+    pub losses: SessionLosses,
+    /// Its offset to wall time.
+    pub wall_offset: i64,
 }
 
 /// The file's content. All zeros is valid, so any number of processes may create it at once.
@@ -87,20 +109,22 @@ struct Page {
     duration_ns: AtomicU64,
     open_at: AtomicU64,
     close_at: AtomicU64,
-    used_bytes: AtomicU64,
-    doorbell: AtomicU32,
-    registrations: AtomicU32,
+    _unused: [u64; 5],
+    losses: SessionLosses,
+    usage: Usage,
+    link: LauncherLink,
 }
+
+const _: () = assert!(std::mem::offset_of!(Page, losses) == 256 && size_of::<Page>() <= FILE_BYTES);
 
 /// A mapped control file.
 #[derive(Debug)]
 pub struct Control(MmapRaw);
 
 impl Control {
-    /// Maps the file, creating it if need be. It is locked while it is mapped, which shows that it is in use.
-    pub(crate) fn join(path: &Path, settings: &Settings) -> io::Result<Self> {
-        let file = disk::open_own(path, disk::private().create(true))?;
-        disk::is_locked(&file, false);
+    /// Maps the file, which may be new. On most file systems the mapping keeps a lock that shows it to be in use.
+    pub(crate) fn join(file: File, settings: &Settings) -> io::Result<Self> {
+        let _ = disk::try_lock(&file, false);
         if file.metadata()?.len() < FILE_BYTES as u64 {
             // Only the unused end is written, since another process may be using the rest already.
             disk::fill_end(&file, FILE_BYTES as u64)?;
@@ -123,7 +147,7 @@ impl Control {
     pub fn on_this_host(folder: &Path) -> io::Result<Vec<PathBuf>> {
         let (key, mut files) = (names::host_key(), Vec::new());
         let ending = format!("-{}.control", key.rsplit('-').next().unwrap_or_default());
-        names::list(folder, |_, name, file| {
+        names::list(folder, |name, file| {
             files
                 .extend((file == SessionFile::Control && name.ends_with(&ending)).then(|| folder.join(name)));
         })?;
@@ -139,19 +163,27 @@ impl Control {
         }
         let control = Self(MmapOptions::new().len(FILE_BYTES).map_raw(&file)?);
         let is_over = control.page().launcher.load(Acquire) == LAUNCHER_GONE
-            && disk::Lock::take(file, true, 0).is_some();
+            && !disk::is_locked(&file, true).unwrap_or(false)
+            && !liveness::is_mapped_by_another(path);
         Ok((!is_over).then_some(control))
     }
 
-    /// A copy of the counts in any host's file, and that host's offset to wall time.
-    pub(crate) fn read(path: &Path) -> io::Result<(SessionCounts, i64)> {
+    /// Reads any host's file.
+    pub(crate) fn read(path: &Path) -> io::Result<HostSnapshot> {
         let mut bytes = [0; size_of::<Page>()];
         disk::open_to_read(path)?.read_exact_at(&mut bytes, 0)?;
         // SAFETY: the sizes are equal, and a `Page` is all integers.
         let page: Page = unsafe { std::mem::transmute(bytes) };
         let wall_offset = page.wall_offset.into_inner();
-        let is_sound = page.wall_offset_check.into_inner() == !wall_offset;
-        is_sound.then_some((page.counts, wall_offset)).ok_or(io::ErrorKind::InvalidData.into())
+        let is_sound = page.wall_offset_check.into_inner() == !wall_offset
+            && page
+                .counts
+                .check()
+                .and(page.losses.deleted.get())
+                .and(page.losses.drop_causes.check())
+                .is_ok();
+        let snapshot = HostSnapshot { counts: page.counts, losses: page.losses, wall_offset };
+        is_sound.then_some(snapshot).ok_or(io::ErrorKind::InvalidData.into())
     }
 
     /// Leaves the file for good. What is written afterwards goes nowhere.
@@ -187,6 +219,16 @@ impl Control {
     /// The session's counts on this host.
     pub fn counts(&self) -> &SessionCounts {
         &self.page().counts
+    }
+
+    pub(crate) fn losses(&self) -> &SessionLosses {
+        &self.page().losses
+    }
+
+    /// Counts calls dropped by a process that has no trace file. Safe in a signal handler.
+    pub fn count_drops(&self, cause: DropCause, calls: u64) {
+        self.counts().dropped.add(calls);
+        self.losses().drop_causes.add(cause, calls);
     }
 
     /// Starts the delay or the duration, unless the launcher or an earlier process has.
@@ -265,9 +307,9 @@ impl Control {
         }
     }
 
-    /// Whether full blocks should be left to a launcher.
+    /// Whether a launcher is there to take full blocks: it has not ended, and is neither killed nor stopped.
     pub fn has_launcher(&self) -> bool {
-        self.page().launcher.load(Relaxed) == LAUNCHER_PRESENT
+        self.page().launcher.load(Relaxed) == LAUNCHER_PRESENT && self.link().is_attended()
     }
 
     pub(crate) fn set_launcher(&self, is_present: bool) {
@@ -281,33 +323,20 @@ impl Control {
 
     /// Wakes the launcher.
     pub fn ring(&self) {
-        self.page().doorbell.fetch_add(1, Release);
-        let _ = futex::wake(&self.page().doorbell, futex::Flags::empty(), 1);
+        self.link().ring();
     }
 
-    pub(crate) fn rings(&self) -> u32 {
-        self.page().doorbell.load(Acquire)
+    pub(crate) fn link(&self) -> &LauncherLink {
+        &self.page().link
     }
 
-    /// Sleeps unless the doorbell has rung since it read `rings`.
-    pub(crate) fn wait(&self, rings: u32, timeout: Duration) {
-        let timeout = futex::Timespec::try_from(timeout).ok();
-        let _ = futex::wait(&self.page().doorbell, futex::Flags::empty(), rings, timeout.as_ref());
-    }
-
-    /// Counts the processes that have asked the launcher to look for their files.
-    pub(crate) fn registrations(&self) -> &AtomicU32 {
-        &self.page().registrations
-    }
-
-    /// The bytes in the folder, as last counted, plus those reserved since.
-    pub(crate) fn used_bytes(&self) -> &AtomicU64 {
-        &self.page().used_bytes
+    pub(crate) fn usage(&self) -> &Usage {
+        &self.page().usage
     }
 }
 
 impl SessionCounts {
-    pub(crate) fn check(&self) -> Result<(), DamagedTally> {
+    fn check(&self) -> Result<(), DamagedTally> {
         [
             &self.dropped,
             &self.deleted_until,

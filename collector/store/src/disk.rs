@@ -7,7 +7,8 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use memmap2::MmapRaw;
-use rustix::fs::{FallocateFlags, FlockOperation};
+use mstx_format::DropCause;
+use rustix::fs::{FallocateFlags, FlockOperation, OFlags};
 use rustix::io::Errno;
 
 const MAX_MARGIN_BYTES: u64 = 1 << 30;
@@ -78,23 +79,30 @@ pub fn check_margin(file: &File, bytes: u64) -> io::Result<()> {
     }
 }
 
-/// Gives a range of the file real space, so that storing to its mapping cannot raise `SIGBUS`.
-pub(crate) fn allocate(file: &File, offset: u64, bytes: u64) -> io::Result<()> {
-    check_margin(file, bytes)?;
-    let result = match rustix::fs::fallocate(file, FallocateFlags::empty(), offset, bytes) {
+/// Lengthens the file, and gives it real space so that storing to its mapping cannot raise `SIGBUS`. It never changes
+/// what the file holds, since a process and its launcher may both be at it.
+pub(crate) fn lengthen(file: &File, from: u64, to: u64) -> io::Result<()> {
+    check_margin(file, to - from)?;
+    let result = match rustix::fs::fallocate(file, FallocateFlags::empty(), from, to - from) {
         Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::INVAL | Errno::PERM | Errno::INTR) => {
-            write_zeros(file, offset, offset + bytes)
+            append_zeros(file, to - from)
         }
         result => result.map_err(io::Error::from),
     };
-    result.inspect_err(discard_signal).inspect_err(|_| drop(file.set_len(offset)))
+    result.inspect_err(discard_signal)
 }
 
-fn write_zeros(file: &File, start: u64, end: u64) -> io::Result<()> {
-    let zeros = vec![0; (end - start).min(32 * 1024) as usize];
-    (start..end)
+fn append_zeros(mut file: &File, bytes: u64) -> io::Result<()> {
+    let zeros = vec![0; bytes.min(32 * 1024) as usize];
+    rustix::fs::fcntl_setfl(file, OFlags::APPEND)?;
+    (0..bytes)
         .step_by(zeros.len())
-        .try_for_each(|at| file.write_all_at(&zeros[..zeros.len().min((end - at) as usize)], at))
+        .try_for_each(|at| file.write_all(&zeros[..zeros.len().min((bytes - at) as usize)]))
+}
+
+/// The size of a file, or 0 if there is none.
+pub(crate) fn size(path: &Path) -> u64 {
+    path.symlink_metadata().map_or(0, |file| file.len())
 }
 
 /// Makes a file of one page that long and gives it space, changing only its last byte.
@@ -102,25 +110,29 @@ pub(crate) fn fill_end(file: &File, bytes: u64) -> io::Result<()> {
     file.write_all_at(&[0], bytes - 1).inspect_err(discard_signal)
 }
 
-/// Writes both parts at `offset`, in one call where it can, or else leaves the file as it was.
-pub(crate) fn append_at(file: &File, offset: u64, head: &[u8], body: &[u8]) -> io::Result<()> {
-    check_margin(file, (head.len() + body.len()) as u64)?;
-    let parts = [IoSlice::new(head), IoSlice::new(body)];
-    // SAFETY: `IoSlice` has the layout of `iovec`, and both parts outlive the call.
-    let written = unsafe { libc::pwritev(file.as_raw_fd(), parts.as_ptr().cast(), 2, offset as libc::off_t) };
+/// Writes the parts at `offset`, in one call where it can.
+pub(crate) fn write_at(file: &File, mut offset: u64, parts: &[&[u8]]) -> io::Result<()> {
+    let slices: Vec<_> = parts.iter().map(|part| IoSlice::new(part)).collect();
+    // SAFETY: `IoSlice` has the layout of `iovec`, and the parts outlive the call.
+    let written = unsafe {
+        libc::pwritev(file.as_raw_fd(), slices.as_ptr().cast(), slices.len() as _, offset as libc::off_t)
+    };
     // After a short or failed write, writing the rest either succeeds or gives the reason.
-    let written = usize::try_from(written).unwrap_or(0);
-    let (of_head, of_body) = (written.min(head.len()), written.saturating_sub(head.len()));
-    file.write_all_at(&head[of_head..], offset + of_head as u64)
-        .and_then(|()| file.write_all_at(&body[of_body..], offset + (head.len() + of_body) as u64))
-        .inspect_err(discard_signal)
-        .inspect_err(|_| drop(file.set_len(offset)))
+    let mut written = usize::try_from(written).unwrap_or(0);
+    for part in parts {
+        let done = written.min(part.len());
+        file.write_all_at(&part[done..], offset + done as u64).inspect_err(discard_signal)?;
+        (written, offset) = (written - done, offset + part.len() as u64);
+    }
+    Ok(())
 }
 
 /// Appends a line to the log file at `path`, or to standard error.
 pub(crate) fn append_line(path: Option<&Path>, line: &str) -> io::Result<()> {
     let result = match path {
-        Some(path) => open_own(path, private().append(true).create(true))?.write_all(line.as_bytes()),
+        Some(path) => crate::sandbox::check()
+            .and_then(|()| open_own(path, private().append(true).create(true)))?
+            .write_all(line.as_bytes()),
         None => {
             // SAFETY: the descriptor is only borrowed. `io::stderr` takes a lock that a fork may leave held.
             let mut stderr = std::mem::ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
@@ -146,36 +158,46 @@ fn discard_signal(error: &io::Error) {
     }
 }
 
-/// An advisory lock. It is released by name, since a child forked meanwhile would keep it through a close.
-pub(crate) struct Lock(pub File);
-
-impl Lock {
-    /// Tries for up to `patience_ms`, since the holder may be stopped. Where the file system has no locks
-    /// it succeeds.
-    pub fn take(file: File, exclusive: bool, patience_ms: u64) -> Option<Self> {
-        let deadline = crate::host::now().plus(patience_ms * 1_000_000);
-        while is_locked(&file, exclusive) {
-            if crate::host::now() >= deadline {
-                return None;
-            }
-            std::thread::sleep(std::time::Duration::from_micros(200));
-        }
-        Some(Self(file))
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = rustix::fs::flock(&self.0, FlockOperation::Unlock);
-    }
-}
-
-/// Takes the lock, unless somebody else holds it.
-pub(crate) fn is_locked(file: &File, exclusive: bool) -> bool {
+/// Takes the file's `flock`, and returns whether it was free. Fails where the file system has no locks.
+pub(crate) fn try_lock(file: &File, exclusive: bool) -> io::Result<bool> {
     let operation = if exclusive {
         FlockOperation::NonBlockingLockExclusive
     } else {
         FlockOperation::NonBlockingLockShared
     };
-    rustix::fs::flock(file, operation) == Err(Errno::WOULDBLOCK)
+    match rustix::fs::flock(file, operation) {
+        Err(Errno::WOULDBLOCK) => Ok(false),
+        result => Ok(result.map(|()| true)?),
+    }
+}
+
+/// Whether another holds a lock that keeps this kind out.
+pub(crate) fn is_locked(file: &File, exclusive: bool) -> io::Result<bool> {
+    let is_free = try_lock(file, exclusive)?;
+    // Released by name, since a child forked meanwhile would keep it through a close.
+    let _ = rustix::fs::flock(file, FlockOperation::Unlock);
+    Ok(!is_free)
+}
+
+/// What an error of this crate means for the calls that it costs.
+pub fn drop_cause(error: &io::Error) -> DropCause {
+    match (error.kind(), error.raw_os_error()) {
+        (ErrorKind::StorageFull, _) => DropCause::DiskFull,
+        (_, Some(errno)) => DropCause::Refused(errno as u16),
+        (ErrorKind::QuotaExceeded, None) => DropCause::SizeLimit,
+        (crate::sandbox::REFUSAL, None) => DropCause::Sandbox,
+        (ErrorKind::OutOfMemory, None) => DropCause::Refused(libc::ENOMEM as u16),
+        (ErrorKind::PermissionDenied, None) => DropCause::Refused(libc::EACCES as u16),
+        _ => DropCause::Refused(libc::EIO as u16),
+    }
+}
+
+/// An error with that meaning.
+pub(crate) fn error_of(cause: DropCause) -> io::Error {
+    match cause {
+        DropCause::DiskFull => ErrorKind::StorageFull.into(),
+        DropCause::SizeLimit => ErrorKind::QuotaExceeded.into(),
+        DropCause::Refused(errno) => io::Error::from_raw_os_error(errno.into()),
+        DropCause::Sandbox | DropCause::Reentry => crate::sandbox::REFUSAL.into(),
+    }
 }

@@ -17,6 +17,21 @@ pub fn now() -> Nanos {
     Nanos(read_clock(libc::CLOCK_MONOTONIC))
 }
 
+/// The CPU time of the calling thread.
+pub(crate) fn cpu_ns() -> u64 {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// How often the calling thread has had to give up its core.
+pub(crate) fn preemptions() -> i64 {
+    // SAFETY: all zeros is a valid `rusage`, which is valid to write.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
+        usage.ru_nivcsw
+    }
+}
+
 /// What to add to [`now`] to get Unix-epoch nanoseconds.
 pub fn wall_offset() -> i64 {
     let sample = |_| {
@@ -30,7 +45,8 @@ pub fn wall_offset() -> i64 {
 /// The start of a small file, such as one in `/proc`, padded with zeros. All zeros if it cannot be read.
 pub fn read_start<const N: usize>(path: &str) -> [u8; N] {
     let mut bytes = [0; N];
-    let _ = File::open(path).and_then(|mut file| file.read(&mut bytes));
+    let _ =
+        crate::sandbox::check().and_then(|()| File::open(path)).and_then(|mut file| file.read(&mut bytes));
     bytes
 }
 

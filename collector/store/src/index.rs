@@ -6,7 +6,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mstx_format::{BLOCK_HEADER_BYTES, BlockHeader, TRACE_HEADER_BYTES, TraceHeader, state};
+use mstx_format::{
+    BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit, TRACE_HEADER_BYTES, TraceHeader, state,
+};
 
 use crate::disk::open_to_read;
 
@@ -23,7 +25,7 @@ enum Content {
     /// Kept open because it may be deleted.
     Open(File),
     /// Copied because it may change.
-    Copy(Vec<u8>),
+    Copy(Vec<u32>),
 }
 
 /// A file that holds blocks.
@@ -42,8 +44,8 @@ impl Source {
         Ok(Arc::new(Self { content: Content::Open(open_to_read(&path)?), path }))
     }
 
-    pub(crate) fn copied(path: PathBuf, bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { path, content: Content::Copy(bytes) })
+    pub(crate) fn copied(path: PathBuf, words: Vec<u32>) -> Arc<Self> {
+        Arc::new(Self { path, content: Content::Copy(words) })
     }
 
     /// The file's name, for messages.
@@ -55,7 +57,8 @@ impl Source {
     fn with<T>(&self, use_content: impl FnOnce(u64, &ReadAt<'_>) -> io::Result<T>) -> io::Result<T> {
         let opened;
         let file = match &self.content {
-            Content::Copy(bytes) => {
+            Content::Copy(words) => {
+                let bytes: &[u8] = bytemuck::cast_slice(words);
                 return use_content(bytes.len() as u64, &|into, at| copy_from(bytes, into, at));
             }
             Content::Open(file) => file,
@@ -99,15 +102,14 @@ fn header_at(read: &ReadAt<'_>, offset: u64) -> io::Result<BlockHeader> {
     read(bytemuck::bytes_of_mut(&mut header), offset).map(|()| header)
 }
 
-/// Calls `found` with each header and payload offset from `start` on. Returns whether nothing else was there.
+/// Calls `found` with each header and payload offset. Returns whether nothing else was there.
 pub(crate) fn scan_drained(
     read: &ReadAt<'_>,
-    start: u64,
     length: u64,
     nonce: u64,
     mut found: impl FnMut(BlockHeader, u64),
 ) -> io::Result<bool> {
-    let (mut offset, mut searched, mut is_clean) = (start, start, true);
+    let (mut offset, mut searched, mut is_clean) = (0, 0, true);
     while offset < length {
         let payload = offset + BLOCK_HEADER_BYTES as u64;
         let header = if payload <= length { header_at(read, offset)? } else { BlockHeader::default() };
@@ -141,16 +143,17 @@ fn find_marker(read: &ReadAt<'_>, mut offset: u64, length: u64) -> io::Result<u6
     Ok(length)
 }
 
-/// Adds the blocks of a segment, or of a carry file from `start` on. Returns whether nothing else was there.
-pub(crate) fn drained_blocks(
-    source: &Arc<Source>,
-    start: u64,
-    nonce: u64,
-    blocks: &mut Vec<Block>,
-) -> io::Result<bool> {
+/// Appends a block as a segment holds it.
+pub fn push_drained(words: &mut Vec<u32>, label: BlockLabel, commit: Commit, payload: &[u32]) {
+    words.extend_from_slice(bytemuck::cast_slice(&[BlockHeader::drained(label, commit, payload)]));
+    words.extend_from_slice(payload);
+}
+
+/// Adds the blocks of a segment, or of a carry file's body. Returns whether nothing else was there.
+pub(crate) fn drained_blocks(source: &Arc<Source>, nonce: u64, blocks: &mut Vec<Block>) -> io::Result<bool> {
     let found =
         |header, payload_offset| blocks.push(Block { header, source: source.clone(), payload_offset });
-    source.with(|length, read| scan_drained(read, start, length, nonce, found))
+    source.with(|length, read| scan_drained(read, length, nonce, found))
 }
 
 /// Adds the blocks in a trace file's slots, copying them if they `may_change`. Returns whether every slot
@@ -210,6 +213,9 @@ fn copy_live(read: &ReadAt<'_>, path: &Path, header: BlockHeader, offset: u64) -
     read(bytemuck::cast_slice_mut(&mut payload), offset + BLOCK_HEADER_BYTES as u64)?;
     fence(Ordering::Acquire);
     let is_whole = header_at(read, offset)?.label == header.label && header.matches(&payload);
-    let source = || Source::copied(path.to_owned(), bytemuck::cast_slice(&payload).to_vec());
-    Ok(is_whole.then(|| Block { header, source: source(), payload_offset: 0 }))
+    Ok(is_whole.then(|| Block {
+        header,
+        source: Source::copied(path.to_owned(), payload),
+        payload_offset: 0,
+    }))
 }

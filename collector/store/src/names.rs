@@ -1,15 +1,15 @@
 //! What the files in a session folder are called.
 
+use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 
 use mstx_format::{Identity, unpadded};
 use rustix::fs::RawDir;
 
-/// Held by whoever deletes old data, and shared by readers while they find it.
-pub const LOCK: &str = "session.lock";
+/// The folder in which a size limit keeps its working files.
+pub const RETENTION: &str = "retention";
 
 /// Ends a launcher's key, so that its files are known without opening them.
 const LAUNCHER: &str = ".launcher";
@@ -26,7 +26,7 @@ pub enum SessionFile<'a> {
     Segment { process: &'a str, number: u64 },
     /// `<process>.carry`: what must outlive deleted segments.
     Carry { process: &'a str },
-    /// `<anything>.usage`: format 1's host samples, which a storage limit deletes by age alone.
+    /// `<anything>.usage`: format 1's host samples.
     Usage,
 }
 
@@ -61,7 +61,11 @@ pub fn host_key() -> String {
 /// Names a process. Pids repeat across containers and `exec`; the nonce does not.
 pub fn process_key(identity: &Identity) -> String {
     let role = if identity.is_launcher == 0 { "" } else { LAUNCHER };
-    format!("{}-{}-{:016x}{role}", safe_host(&identity.host), identity.pid, identity.nonce)
+    key_of(&identity.host, identity.pid, identity.nonce) + role
+}
+
+pub(crate) fn key_of(host: &[u8], pid: u32, nonce: u64) -> String {
+    format!("{}-{pid}-{nonce:016x}", safe_host(host))
 }
 
 /// Whether a file is a launcher's, by its name.
@@ -77,20 +81,23 @@ pub(crate) fn carry_path(trace: &Path) -> PathBuf {
     trace.with_extension("carry")
 }
 
-/// Calls `visit` with the open folder and each of our files in it. `read_dir` would call `malloc`.
-pub(crate) fn list(
-    folder: &Path,
-    mut visit: impl FnMut(BorrowedFd<'_>, &str, SessionFile<'_>),
-) -> io::Result<()> {
-    let folder = std::fs::File::open(folder)?;
+/// Calls `visit` with each of our files in the folder.
+pub(crate) fn list(folder: &Path, mut visit: impl FnMut(&str, SessionFile<'_>)) -> io::Result<()> {
+    list_all(&File::open(folder)?, |name, _| {
+        SessionFile::parse(name).into_iter().for_each(|file| visit(name, file));
+        true
+    })
+}
+
+/// Calls `visit` with each name from the folder's present position on, and the position after it, until it returns
+/// `false`. `read_dir` would call `malloc`.
+pub(crate) fn list_all(folder: &File, mut visit: impl FnMut(&str, u64) -> bool) -> io::Result<()> {
     let mut buffer = vec![MaybeUninit::uninit(); 32 * 1024];
-    let mut entries = RawDir::new(&folder, &mut buffer);
+    let mut entries = RawDir::new(folder, &mut buffer);
     while let Some(entry) = entries.next() {
         let entry = entry?;
-        if let Ok(name) = entry.file_name().to_str()
-            && let Some(file) = SessionFile::parse(name)
-        {
-            visit(folder.as_fd(), name, file);
+        if entry.file_name().to_str().is_ok_and(|name| !visit(name, entry.next_entry_cookie())) {
+            break;
         }
     }
     Ok(())

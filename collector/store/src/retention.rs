@@ -1,184 +1,142 @@
-//! The storage limit: deleting a session's oldest files to make room for new ones.
+//! The size limits: knowing how much a session's folder holds, and deleting its oldest files to make room.
+//!
+//! Whoever writes does this work, which without a launcher is a call of the user's program. So it comes in steps of
+//! a few milliseconds at most: a part of a [survey], or the [deletion] of one small segment, which [trims](trim) its
+//! blocks into the [carry] file. Any process takes up where another left off, and none waits for one that is stopped.
+
+pub(crate) mod carry;
+mod copy;
+mod deletion;
+mod lifetimes;
+mod survey;
+pub(crate) mod trim;
+mod usage;
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::path::Path;
-use std::sync::atomic::Ordering::Release;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use mstx_format::{Counter, padded, unpadded};
-use rustix::fs::AtFlags;
+use survey::Survey;
+use usage::Lease;
+pub(crate) use usage::Usage;
 
-use crate::disk::{self, Lock};
-use crate::names::{self, SessionFile};
-use crate::trace_file::{is_in_use, read_header};
-use crate::{Session, carry, index};
+use crate::names::SessionFile;
+use crate::{Limit, Session, host};
 
-/// A caller waits this long for another deleter, and then writes past the limit sooner than lose events.
-const LOCK_PATIENCE_MS: u64 = 2000;
+/// A caller begins no further step after this long. While the folder is over its limit, only CPU time counts.
+const WORK_NS: u64 = 2_000_000;
+/// It waits no longer for another's steps. It then writes past the limit, sooner than lose events.
+const WAIT_NS: u64 = 5_000_000;
+/// The address space that a step may take.
+const WORKING_BYTES: usize = 32 << 20;
 
-/// The most memory that deleting a segment takes, in segments.
-const WORKING_SEGMENTS: usize = 64;
-
-/// A file that may be deleted. The name is inline because each allocation in the recorder is a mapping.
-struct Candidate {
-    modified: (i64, u64),
-    bytes: u64,
-    name: [u8; 256],
-}
-
-pub(crate) fn open_lock(folder: &Path) -> io::Result<File> {
-    disk::open_own(&folder.join(names::LOCK), disk::private().create(true))
-}
-
-fn survey(folder: &Path, mut found: impl FnMut(Candidate)) -> io::Result<u64> {
-    let mut bytes = 0;
-    names::list(folder, |folder, name, _| {
-        if let Ok(file) = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
-            bytes += file.st_size as u64;
-            found(Candidate {
-                modified: (file.st_mtime, file.st_mtime_nsec),
-                bytes: file.st_size as u64,
-                name: padded(name.as_bytes()),
-            });
+/// Takes `bytes` from the session's budget. What `can_be_deleted` later may go a little past a storage limit that
+/// live processes fill, so that their newest events are still kept.
+pub(crate) fn reserve(session: &Session, bytes: u64, can_be_deleted: bool) -> io::Result<()> {
+    let Some(limit) = session.limit().bytes() else { return Ok(()) };
+    let usage = session.control().usage();
+    let ceiling = match session.limit() {
+        Limit::KeepNewest(_) if !make_room(session, limit.saturating_sub(bytes), limit / 32) => u64::MAX,
+        Limit::KeepNewest(_) if can_be_deleted => limit + limit / 16,
+        Limit::KeepNewest(_) => limit,
+        _ => {
+            if let Some(lease) = usage.is_survey_due().then(|| usage.lease(true)).flatten() {
+                let _ = work(session, &lease, u64::MAX);
+            }
+            limit
         }
-    })?;
-    Ok(bytes)
-}
-
-pub(crate) fn folder_bytes(folder: &Path) -> io::Result<u64> {
-    survey(folder, drop)
-}
-
-impl Candidate {
-    fn name(&self) -> &str {
-        std::str::from_utf8(unpadded(&self.name)).unwrap_or_default()
-    }
-
-    fn file(&self) -> Option<SessionFile<'_>> {
-        SessionFile::parse(self.name())
-    }
-
-    fn segment_owner(&self) -> Option<&str> {
-        if let SessionFile::Segment { process, .. } = self.file()? { Some(process) } else { None }
-    }
-
-    /// File times are coarse, so numbers decide among a fast writer's segments.
-    fn age(&self) -> ((i64, u64), u64) {
-        (
-            self.modified,
-            if let Some(SessionFile::Segment { number, .. }) = self.file() { number } else { u64::MAX },
-        )
-    }
-}
-
-/// Deletes the oldest files until `bytes` more fit, and reserves them.
-pub(crate) fn make_room(session: &Session, bytes: u64, limit: u64) -> io::Result<()> {
-    // Under `ulimit -v` a failed allocation would abort the program, so ask for the address space first.
-    drop(
-        memmap2::MmapOptions::new()
-            .len(WORKING_SEGMENTS * session.segment_bytes() as usize + (4 << 20))
-            .no_reserve_swap()
-            .map_anon()?,
-    );
-    let Some(_lock) = Lock::take(open_lock(session.folder())?, true, LOCK_PATIENCE_MS) else { return Ok(()) };
-    while !session.try_reserve(bytes) {
-        let mut candidates = Vec::new();
-        let used = survey(session.folder(), |candidate| candidates.push(candidate))?;
-        // Room for a further segment spares the next caller this work.
-        let excess = (used + bytes + session.segment_bytes()).saturating_sub(limit);
-        candidates.sort_unstable_by_key(Candidate::age);
-        if !delete_oldest(session, &candidates, excess, limit) {
-            session.control().used_bytes().store(used, Release);
-            return if session.try_reserve(bytes) { Ok(()) } else { Err(ErrorKind::QuotaExceeded.into()) };
+    };
+    usage.add(bytes as i64);
+    if usage.bytes() > ceiling {
+        usage.add(-(bytes as i64));
+        if let Limit::KeepFirst(_) = session.limit() {
+            session.control().set_full();
         }
+        return Err(ErrorKind::QuotaExceeded.into());
     }
     Ok(())
 }
 
-/// Deletes about `excess` bytes, all from one survey since a folder may hold very many small files. Returns
-/// whether anything changed.
-fn delete_oldest(session: &Session, candidates: &[Candidate], mut excess: u64, limit: u64) -> bool {
-    let mut owners: Vec<_> = candidates.iter().filter_map(Candidate::segment_owner).collect();
-    owners.sort_unstable();
-    let mut has_changed = false;
-    for candidate in candidates {
-        if excess == 0 {
+/// Deletes until the folder is `spare` bytes below `limit`, so that others seldom wait. Returns whether nothing is
+/// left that could be deleted.
+fn make_room(session: &Session, limit: u64, spare: u64) -> bool {
+    let (usage, target) = (session.control().usage(), limit.saturating_sub(spare));
+    let deadline = host::now().plus(WAIT_NS);
+    while usage.bytes() > target || usage.is_survey_due() {
+        let can_wait = usage.bytes() <= limit;
+        if let Some(lease) = usage.lease(can_wait) {
+            return work(session, &lease, target).unwrap_or(true);
+        } else if can_wait || host::now() >= deadline {
             break;
         }
-        let path = || session.folder().join(candidate.name());
-        let result = match candidate.file() {
-            Some(SessionFile::Usage) => std::fs::remove_file(path()).map(|()| true),
-            Some(SessionFile::Segment { process, number }) => delete_segment(&path(), process, number, limit),
-            Some(SessionFile::Trace { process }) if owners.binary_search(&process).is_err() => {
-                retire(session, &path())
+        std::thread::sleep(Duration::from_micros(50));
+    }
+    false
+}
+
+/// Takes steps until the folder holds at most `target` bytes, or time is up. Returns whether it found nothing to
+/// delete.
+fn work(session: &Session, lease: &Lease<'_>, target: u64) -> io::Result<bool> {
+    // Under `ulimit -v` a failed allocation would abort the program, so ask for the address space first.
+    drop(memmap2::MmapOptions::new().len(WORKING_BYTES).no_reserve_swap().map_anon()?);
+    let (deadline, cpu_deadline) = (host::now().plus(WORK_NS), host::cpu_ns() + WORK_NS);
+    let is_over = || Some(session.control().usage().bytes()) > session.limit().bytes();
+    let has_time = || host::now() < deadline || (is_over() && host::cpu_ns() < cpu_deadline);
+    let mut survey = Survey::load(session)?;
+    let result = steps(session, &mut survey, lease, target, has_time);
+    if lease.renew() {
+        survey.save()?;
+    }
+    result
+}
+
+fn steps(
+    session: &Session,
+    survey: &mut Survey,
+    lease: &Lease<'_>,
+    target: u64,
+    has_time: impl Fn() -> bool,
+) -> io::Result<bool> {
+    let (usage, folder, progress) =
+        (session.control().usage(), File::open(session.path(""))?, &|| _ = lease.renew());
+    let (mut has_surveyed, mut has_deleted) = (false, false);
+    loop {
+        let is_over = usage.bytes() > target;
+        if survey.is_under_way()
+            || (usage.is_survey_due() && !has_surveyed)
+            || (is_over && survey.candidates.is_empty())
+        {
+            if has_surveyed && !has_deleted {
+                return Ok(true);
             }
-            _ => continue,
+            survey.advance(session, || lease.renew() && has_time())?;
+            (has_surveyed, has_deleted) = (true, false);
+            // A finished survey is followed by a deletion however late it is, or a busy machine would see only surveys.
+            if survey.is_under_way() {
+                return Ok(false);
+            }
+            continue;
+        }
+        let Some(oldest) = survey.candidates.last().filter(|_| is_over) else { return Ok(false) };
+        let result = match SessionFile::parse(oldest.name()) {
+            _ if !oldest.is_unchanged(&folder) => Ok(true),
+            Some(SessionFile::Segment { process, .. }) => {
+                deletion::delete_segment(session, process, &session.path(oldest.name()), progress)
+                    .map(|()| true)
+            }
+            Some(SessionFile::Trace { process }) => deletion::retire(session, process, progress),
+            _ => Ok(true),
         };
-        if result.unwrap_or(false) {
-            (has_changed, excess) = (true, excess.saturating_sub(candidate.bytes));
-            if let Some(Ok(index)) = candidate.segment_owner().map(|owner| owners.binary_search(&owner)) {
-                owners.remove(index);
-            }
+        // A file that is not found was taken by another deleter.
+        has_deleted |= result.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::NotFound);
+        if !lease.renew() {
+            return Ok(false);
+        }
+        if result.unwrap_or(true) {
+            survey.candidates.pop();
+        }
+        if has_deleted && !has_time() {
+            return Ok(false);
         }
     }
-    has_changed
-}
-
-fn delete_segment(path: &Path, process: &str, number: u64, limit: u64) -> io::Result<bool> {
-    let Some(lock) = Lock::take(disk::open_own(path, &disk::private())?, true, 0) else { return Ok(false) };
-    // An empty one is about to get its first block.
-    if lock.0.metadata()?.len() == 0 {
-        return Ok(false);
-    }
-    carry::delete_segment(&path.with_file_name(format!("{process}.mstx")), number, limit).map(|()| true)
-}
-
-/// Deletes the last files of an ended process, and moves their counts to the session's.
-fn retire(session: &Session, path: &Path) -> io::Result<bool> {
-    if is_in_use(path) {
-        return Ok(false);
-    }
-    let file = disk::open_own(path, &disk::private())?;
-    let header = read_header(&file)?;
-    // It may have begun a segment, and ended, since the survey.
-    let last_segment = header.status.counter(Counter::NextSegment).get().unwrap_or(0).checked_sub(1);
-    if last_segment.is_some_and(|number| names::segment_path(path, number).exists()) {
-        return Ok(false);
-    }
-    let (carry_path, nonce) = (names::carry_path(path), header.identity.nonce);
-    let (mut deleted, carried) = carry::read(&carry_path, nonce)?;
-    let mut blocks = Vec::new();
-    index::slot_blocks(&file, path, &header, false, &mut blocks)?;
-    if blocks.iter().any(|block| block.header.state == mstx_format::state::FULL)
-        && session.control().has_launcher()
-    {
-        return Ok(false);
-    }
-    index::drained_blocks(
-        &index::Source::copied(carry_path.clone(), carried),
-        carry::START,
-        nonce,
-        &mut blocks,
-    )?;
-    let mut payload = Vec::new();
-    for block in blocks {
-        if block.read(&mut payload).is_ok() {
-            carry::count(&block.header, &payload, &mut deleted);
-        }
-    }
-    // Stores through a mapping hardly touch a file's time, so it may hold newer events than it seems to.
-    let last_wall_ns = deleted.until.0.saturating_add_signed(header.identity.wall_offset);
-    let last_event = SystemTime::UNIX_EPOCH + Duration::from_secs(last_wall_ns / 1_000_000_000);
-    if file.metadata()?.modified()? < last_event {
-        file.set_modified(last_event + Duration::from_secs(2))?;
-        return Ok(true);
-    }
-    std::fs::remove_file(path)?;
-    let counts = session.control().counts();
-    counts.dropped.add(deleted.events + header.status.counter(Counter::Dropped).get().unwrap_or(0));
-    let until = mstx_format::Nanos(last_wall_ns.saturating_add_signed(-session.control().wall_offset()));
-    counts.deleted_until.set_time(counts.deleted_until.time().ok().flatten().unwrap_or_default().max(until));
-    let _ = std::fs::remove_file(carry_path);
-    Ok(true)
 }

@@ -1,60 +1,102 @@
-//! Draining: copying a block from its slot to the end of a segment.
+//! Draining: copying blocks from their slots to the end of a segment.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use mstx_format::Counter;
 
-use crate::disk::{self, Lock};
-use crate::{Limit, Session, Slot, TraceFile, names};
+use crate::{Limit, Session, Slot, TraceFile, disk, host, names};
 
-/// The one writer of a series of segments: the launcher, or a thread that drains its own blocks.
+/// The most blocks in one write.
+pub(crate) const MAX_BATCH: usize = 16;
+/// A `close` that takes longer has waited for a server, as it does on NFS.
+const SLOW_CLOSE_NS: u64 = 500_000;
+
+/// The launcher, or a thread that drains its own blocks. All zeros is a new one.
 #[derive(Debug, Default)]
-pub struct SegmentWriter {
-    number: u64,
-    /// 0 until there is a segment, so that all zeros is a new writer.
-    length: u64,
+pub(crate) struct SegmentWriter {
+    /// The segment's number in the high half and its length in the low, or 0 if there is none.
+    cursor: AtomicU64,
+    /// Whether it is worth collecting several blocks for each write.
+    pub is_close_slow: bool,
 }
 
 impl SegmentWriter {
-    /// Appends the slot's block to a segment. On failure no file has changed, and the slot must be kept.
-    pub fn drain(&mut self, session: &Session, trace: &TraceFile, slot: &mut Slot<'_>) -> io::Result<()> {
-        let (header, payload) = slot.drained();
-        let (head, body) = (bytemuck::bytes_of(&header), bytemuck::cast_slice(payload));
-        let bytes = (head.len() + body.len()) as u64;
-        session.spend(bytes, || {
-            if (1..session.segment_bytes()).contains(&self.length) {
-                let append = |file| append(session, file, self.length, head, body);
-                let path = names::segment_path(trace.path(), self.number);
-                match disk::open_own(&path, &disk::private()).and_then(append) {
-                    Ok(()) => {
-                        self.length += bytes;
-                        return Ok(());
+    /// Appends the slots' blocks to a segment. On failure the slots must be kept.
+    pub fn drain<'a, 'file: 'a>(
+        &mut self,
+        session: &Session,
+        trace: &TraceFile,
+        slots: impl Iterator<Item = &'a mut Slot<'file>>,
+    ) -> io::Result<()> {
+        let blocks: Vec<_> = slots.map(Slot::drained).collect();
+        let parts: Vec<&[u8]> = blocks
+            .iter()
+            .flat_map(|(header, payload)| [bytemuck::bytes_of(header), bytemuck::cast_slice(payload)])
+            .collect();
+        let bytes = parts.iter().map(|part| part.len() as u64).sum();
+        // A storage limit deletes a process's segments in order, so its writers then share one series.
+        let may_be_deleted = matches!(session.limit(), Limit::KeepNewest(_));
+        let cursor = if may_be_deleted { &trace.status().draining.segment_cursor } else { &self.cursor };
+        let write = |file: File, offset| {
+            disk::write_at(&file, offset, &parts)?;
+            // A deleter makes a segment read-only before it reads it.
+            let is_sealed = |file: std::fs::Metadata| file.nlink() == 0 || file.mode() & 0o200 == 0;
+            if may_be_deleted && is_sealed(file.metadata()?) {
+                Err(ErrorKind::NotFound.into())
+            } else {
+                Ok(file)
+            }
+        };
+        let file = session.spend(bytes, true, || {
+            loop {
+                let seen = cursor.load(Acquire);
+                let (number, length) = (seen >> 32, u64::from(seen as u32));
+                if !(1..session.segment_bytes()).contains(&length) {
+                    let number = trace.status().counter(Counter::NextSegment).add(1);
+                    let path = names::segment_path(trace.path(), number);
+                    let file = disk::create_private(&path)?;
+                    match disk::check_margin(&file, bytes).and_then(|()| write(file, 0)) {
+                        Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                        Err(error) => return std::fs::remove_file(&path).and(Err(error)),
+                        Ok(file) => {
+                            let _ = cursor.compare_exchange(seen, number << 32 | bytes, AcqRel, Acquire);
+                            return Ok(file);
+                        }
                     }
-                    // A storage limit is deleting it, or it has reached `ulimit -f`: start another.
-                    Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::FileTooLarge) => {}
+                }
+                let append = |file| {
+                    disk::check_margin(&file, bytes)?;
+                    if cursor.compare_exchange(seen, seen + bytes, AcqRel, Acquire).is_err() {
+                        return Ok(None);
+                    }
+                    let give_back = |_: &_| _ = cursor.compare_exchange(seen + bytes, seen, AcqRel, Acquire);
+                    write(file, length).map(Some).inspect_err(give_back)
+                };
+                match disk::open_own(&names::segment_path(trace.path(), number), &disk::private())
+                    .and_then(append)
+                {
+                    Ok(Some(file)) => return Ok(file),
+                    Ok(None) => {}
+                    // It is being deleted, or has reached `ulimit -f`: start another.
+                    Err(error)
+                        if matches!(
+                            error.kind(),
+                            ErrorKind::NotFound | ErrorKind::PermissionDenied | ErrorKind::FileTooLarge
+                        ) =>
+                    {
+                        let _ = cursor.compare_exchange(seen, 0, AcqRel, Acquire);
+                    }
                     Err(error) => return Err(error),
                 }
             }
-            let number = trace.status().counter(Counter::NextSegment).add(1);
-            let path = names::segment_path(trace.path(), number);
-            append(session, disk::create_private(&path)?, 0, head, body)
-                .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
-            *self = Self { number, length: bytes };
-            Ok(())
-        })
+        })?;
+        let before = host::now();
+        drop(file);
+        self.is_close_slow = host::now().since(before) > SLOW_CLOSE_NS;
+        Ok(())
     }
-}
-
-fn append(session: &Session, file: File, offset: u64, head: &[u8], body: &[u8]) -> io::Result<()> {
-    if !matches!(session.limit(), Limit::KeepNewest(_)) {
-        return disk::append_at(&file, offset, head, body);
-    }
-    // Whoever deletes a segment holds its lock, so no block is added between its reading and its deletion.
-    let lock = Lock::take(file, true, 0).ok_or(ErrorKind::NotFound)?;
-    if lock.0.metadata()?.nlink() == 0 {
-        return Err(ErrorKind::NotFound.into());
-    }
-    disk::append_at(&lock.0, offset, head, body)
 }

@@ -1,46 +1,94 @@
 //! A session's folder, and the budget for what may be written into it.
 
-use std::fs::DirBuilder;
-use std::io::{self, ErrorKind};
+use std::fmt::Display;
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use mstx_format::{MAX_SLOT_BYTES, MIN_SLOT_BYTES};
 
 use crate::names::SessionFile;
-use crate::{Control, Limit, Settings, names, retention};
+use crate::{Control, LauncherKey, Limit, Settings, disk, names, retention, sandbox};
 
-/// 4 MiB of the largest blocks: a second of calls at a million a second, while the launcher waits for the disk.
-const MAX_QUEUED_BLOCKS: u32 = 16;
+/// A second of calls at a million a second, while the launcher waits for the disk.
+const MAX_QUEUED_BYTES: u64 = 4 << 20;
 const MAX_SEGMENT_BYTES: u64 = 1 << 30;
-/// Deleting a segment reads it whole, perhaps inside the user's process.
-const MAX_DELETABLE_SEGMENT_BYTES: u64 = 16 << 20;
+/// Deleting a segment decodes it, perhaps inside a call of the user's program.
+const MAX_DELETABLE_SEGMENT_BYTES: u64 = 256 << 10;
+/// The ranges that a thread's block starts may have to be carried until another thread's block ends them. So
+/// under a storage limit a process's threads share this much.
+const DELETABLE_BLOCKS_BYTES: u64 = 256 << 10;
 
 /// One host's part in a session.
 #[derive(Debug)]
 pub struct Session {
     folder: PathBuf,
+    /// The folder, held open so that it may be moved, and the path that leads to it then.
+    held: Option<(File, PathBuf)>,
+    host_key: String,
     control: Control,
     limit: Limit,
+    launcher: Option<LauncherKey>,
 }
 
 impl Session {
     /// Joins the session in `folder`, creating the folder and this host's control file if need be.
     pub fn join(folder: &Path, settings: &Settings) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let launcher = settings.launcher.filter(|_| settings.folder.as_deref() == Some(folder));
         // Resolved once, since the program may change its directory.
-        let folder = std::path::absolute(folder)?;
-        let control = Control::join(&folder.join(format!("{}.control", names::host_key())), settings)?;
-        if let Limit::KeepNewest(_) = settings.limit {
-            retention::open_lock(&folder)?;
+        let (folder, host_key) = (std::path::absolute(folder)?, names::host_key());
+        let open =
+            || disk::open_own(&folder.join(format!("{host_key}.control")), disk::private().create(true));
+        let create = || DirBuilder::new().recursive(true).mode(0o700).create(&folder).and_then(|()| open());
+        let ask = |error| launcher.and_then(|key| key.request(None, || true).ok()).ok_or(error);
+        let control = Control::join(open().or_else(ask).or_else(|_| create())?, settings)?;
+        sandbox::note_joined();
+        if settings.limit != Limit::None {
+            let _ = DirBuilder::new().mode(0o700).create(folder.join(names::RETENTION));
         }
-        Ok(Self { folder, control, limit: settings.limit })
+        Ok(Self { folder, held: None, host_key, control, limit: settings.limit, launcher })
+    }
+
+    /// Makes it a launcher's session, which follows its folder if that is moved, and admits those who have `key`.
+    pub fn hold(&mut self, key: LauncherKey) {
+        let with_path = |folder: File| {
+            let path = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+            path.is_dir().then_some((folder, path))
+        };
+        (self.held, self.launcher) = (File::open(&self.folder).ok().and_then(with_path), Some(key));
+    }
+
+    /// Makes [`folder`](Self::folder) say where a folder that is held is now.
+    pub fn locate(&mut self) {
+        if let Some(moved) =
+            self.held.as_ref().filter(|_| !self.folder.is_dir()).and_then(|held| held.1.read_link().ok())
+        {
+            self.folder = moved;
+        }
     }
 
     /// Where the files are.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The path of one of them.
+    pub(crate) fn path(&self, name: impl Display) -> PathBuf {
+        self.held.as_ref().map_or(&self.folder, |held| &held.1).join(name.to_string())
+    }
+
+    pub(crate) fn host_key(&self) -> &str {
+        &self.host_key
+    }
+
+    pub(crate) fn open_control_file(&self) -> io::Result<File> {
+        disk::open_own(&self.path(format_args!("{}.control", self.host_key)), &disk::private())
+    }
+
+    pub(crate) fn launcher(&self) -> Option<LauncherKey> {
+        self.launcher
     }
 
     /// The state shared on this host.
@@ -56,65 +104,46 @@ impl Session {
     /// Whether any process has recorded anything.
     pub fn has_traces(&self) -> bool {
         let mut has_traces = self.control.counts().deleted_until.get().unwrap_or(0) != 0;
-        let _ = names::list(&self.folder, |_, name, file| {
+        let _ = names::list(&self.path(""), |name, file| {
             has_traces |= matches!(file, SessionFile::Trace { .. }) && !names::is_launchers(name.as_ref());
         });
         has_traces
     }
 
-    /// The slot size for a busy thread. Under a limit it is smaller, so that slots leave room for segments.
-    pub fn busy_slot_bytes(&self) -> usize {
-        let share = self.limit.bytes().map_or(u64::MAX, |bytes| bytes / 512);
-        1 << share.clamp(MIN_SLOT_BYTES as u64, MAX_SLOT_BYTES as u64).ilog2()
+    /// The slot size for one of `threads` that has written so much. It grows with that, so that slots never take
+    /// more of the disk than data does. Under a limit it is smaller, so that slots leave room for segments.
+    pub(crate) fn slot_bytes(&self, written: u64, threads: u64) -> usize {
+        let share = match self.limit {
+            Limit::None => u64::MAX,
+            Limit::KeepFirst(limit) => limit / 512,
+            Limit::KeepNewest(limit) => (limit / 512).min(DELETABLE_BLOCKS_BYTES / threads.max(4)),
+        };
+        // A power of four, since each size keeps slots of its own.
+        1 << ((written / 2).min(share).clamp(MIN_SLOT_BYTES as u64, MAX_SLOT_BYTES as u64).ilog2() & !1)
     }
 
-    /// How many of a process's blocks may wait for the launcher.
-    pub(crate) fn max_queued_blocks(&self) -> u32 {
-        let share = self.limit.bytes().map_or(u64::MAX, |bytes| bytes / 128 / self.busy_slot_bytes() as u64);
-        share.min(MAX_QUEUED_BLOCKS.into()) as u32
+    /// How much of a process's slots may wait to be drained.
+    pub(crate) fn max_queued_bytes(&self) -> u64 {
+        self.limit.bytes().map_or(MAX_QUEUED_BYTES, |limit| (limit / 128).min(MAX_QUEUED_BYTES))
     }
 
-    /// The size at which to start another file. A limit is kept to within a few of these.
-    pub fn segment_bytes(&self) -> u64 {
-        self.limit.bytes().map_or(MAX_SEGMENT_BYTES, |bytes| (bytes / 64).min(MAX_DELETABLE_SEGMENT_BYTES))
-    }
-
-    /// Takes `bytes` from the budget, deleting old data if the limit says so. Call it before writing them.
-    pub fn reserve(&self, bytes: u64) -> io::Result<()> {
-        self.recount_before(bytes);
+    /// The size at which to start another segment.
+    pub(crate) fn segment_bytes(&self) -> u64 {
         match self.limit {
-            Limit::None => Ok(()),
-            _ if self.try_reserve(bytes) => Ok(()),
-            Limit::KeepNewest(limit) => retention::make_room(self, bytes, limit),
-            Limit::KeepFirst(_) => {
-                self.control.set_full();
-                Err(ErrorKind::QuotaExceeded.into())
-            }
+            Limit::KeepNewest(limit) => (limit / 64).min(MAX_DELETABLE_SEGMENT_BYTES),
+            _ => MAX_SEGMENT_BYTES,
         }
     }
 
-    pub(crate) fn try_reserve(&self, bytes: u64) -> bool {
-        let fits = |used: u64| used.checked_add(bytes).filter(|&total| Some(total) <= self.limit.bytes());
-        self.control.used_bytes().fetch_update(AcqRel, Acquire, fits).is_ok()
-    }
-
-    /// Runs `write` within the budget, and gives the bytes back if it fails.
-    pub(crate) fn spend<T>(&self, bytes: u64, write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        self.reserve(bytes)?;
-        write().inspect_err(|_| {
-            let _ = self.control.used_bytes().fetch_update(AcqRel, Acquire, |used| used.checked_sub(bytes));
-        })
-    }
-
-    /// Counts what other hosts, or this one before a reboot, have written: at first, and then once for each
-    /// segment's worth.
-    fn recount_before(&self, bytes: u64) {
-        let (used, step) = (self.control.used_bytes().load(Acquire), self.segment_bytes().max(1));
-        if self.limit != Limit::None
-            && (used == 0 || used % step + bytes >= step)
-            && let Ok(bytes) = retention::folder_bytes(&self.folder)
-        {
-            self.control.used_bytes().fetch_max(bytes, AcqRel);
-        }
+    /// Runs `write` within the budget, deleting old data first if the limit says so. It gives the bytes back if that
+    /// fails. `can_be_deleted` tells a segment's bytes from those that stay while their process lives.
+    pub(crate) fn spend<T>(
+        &self,
+        bytes: u64,
+        can_be_deleted: bool,
+        write: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        retention::reserve(self, bytes, can_be_deleted)?;
+        write().inspect_err(|_| self.control.usage().add(-(bytes as i64)))
     }
 }

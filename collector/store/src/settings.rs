@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use crate::LauncherKey;
+
 /// Which domains are recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum DomainFilter {
@@ -107,6 +109,8 @@ impl LogLevel {
 pub struct Settings {
     /// The session's folder, as an absolute path. Without it nothing is recorded.
     pub folder: Option<PathBuf>,
+    /// How to reach the session's launcher, for a process that cannot open the folder.
+    pub launcher: Option<LauncherKey>,
     /// Which domains are recorded.
     pub domains: DomainFilter,
     /// Recording starts this long after the session does.
@@ -142,6 +146,7 @@ impl Settings {
         let capture = self.capture.as_ref();
         vec![
             ("MSTX_OUTPUT", self.folder.clone().map(OsString::from)),
+            ("MSTX_LAUNCHER", self.launcher.map(|key| format!("{:032x}", key.0).into())),
             ("MSTX_DOMAIN_INCLUDE", include),
             ("MSTX_DOMAIN_EXCLUDE", exclude),
             ("MSTX_DELAY_NS", number(self.delay_ns)),
@@ -170,6 +175,9 @@ impl Settings {
             |name: String| LogLevel::NAMED.into_iter().find(|level| level.1 == name).map(|level| level.0);
         Ok(Self {
             folder: path("MSTX_OUTPUT"),
+            launcher: (text("MSTX_LAUNCHER")?.map(|key| u128::from_str_radix(&key, 16).map(LauncherKey)))
+                .transpose()
+                .map_err(|_| "MSTX_LAUNCHER")?,
             domains: (text("MSTX_DOMAIN_INCLUDE")?.map(DomainFilter::Include))
                 .or(text("MSTX_DOMAIN_EXCLUDE")?.map(DomainFilter::Exclude))
                 .unwrap_or_default(),
@@ -206,6 +214,7 @@ mod tests {
     fn settings_survive_the_environment() {
         let everything = Settings {
             folder: Some("/a b".into()),
+            launcher: Some(LauncherKey(u128::MAX - 1)),
             domains: DomainFilter::Exclude("a,通信".into()),
             delay_ns: Some(1),
             duration_ns: Some(2),

@@ -110,6 +110,12 @@ impl<'file> Slot<'file> {
         fence(Ordering::Release);
     }
 
+    /// The size of its block in a segment.
+    pub(crate) fn block_bytes(&self) -> u64 {
+        let commit: Commit = bytemuck::cast(self.commit_word().load(Ordering::Acquire));
+        BLOCK_HEADER_BYTES as u64 + 4 * u64::from(commit.words)
+    }
+
     /// The block as a segment holds it.
     pub(crate) fn drained(&mut self) -> (BlockHeader, &[u32]) {
         let commit: Commit = bytemuck::cast(self.commit_word().load(Ordering::Acquire));

@@ -1,53 +1,92 @@
 //! A process's mapped trace file, as its threads and its launcher see it.
 
+mod queue;
+
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::ptr::NonNull;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
 use mstx_format::{
-    BlockLabel, Counter, Encoder, Extent, Identity, MAX_EXTENTS, Status, TRACE_HEADER_BYTES, TraceHeader,
+    BlockLabel, Counter, Encoder, Extent, Identity, MAX_EXTENTS, MIN_SLOT_BYTES, Status, TRACE_HEADER_BYTES,
+    TraceHeader,
 };
 
-use crate::{Session, Slot, disk, handoff, names};
+use crate::mapping::Mapping;
+use crate::sandbox::{self, Opening};
+use crate::{Session, Slot, disk, handoff, liveness, names};
+
+/// What a trace file has from the start, for its first thread.
+const FIRST_EXTENT: Extent = Extent { slot_bytes: MIN_SLOT_BYTES, slots: 1 };
+const FIRST_LENGTH: u64 = (TRACE_HEADER_BYTES + MIN_SLOT_BYTES) as u64;
 
 /// The header, and the extents mapped so far.
 #[derive(Debug)]
 pub struct TraceFile {
     path: PathBuf,
-    header: MmapRaw,
-    extents: Box<[OnceLock<(Extent, MmapRaw)>]>,
+    header: Mapping,
+    extents: Box<[OnceLock<(Extent, Mapping)>]>,
     growth: Mutex<()>,
+    threads: AtomicU64,
+    held_bytes: AtomicU64,
     is_registered: AtomicBool,
     hides_from_children: bool,
 }
 
+fn path_of(session: &Session, identity: &Identity) -> PathBuf {
+    session.path(format_args!("{}.mstx", names::process_key(identity)))
+}
+
 impl TraceFile {
-    /// Creates the file of this process. It is locked for as long as it is mapped, which tells readers that
-    /// the process runs; `hides_from_children` keeps forked children from inheriting mapping and lock.
+    /// Creates the file of this process, or has the launcher do so. `hides_from_children` keeps forked children from
+    /// inheriting its mapping, and so its lock.
     pub fn create(session: &Session, identity: Identity, hides_from_children: bool) -> io::Result<Self> {
-        let path = session.folder().join(format!("{}.mstx", names::process_key(&identity)));
-        // It gets its name once whole, so that a kill never leaves a trace with no header.
-        let draft = path.with_extension("new");
-        let create = || {
-            let file = disk::create_private(&draft)?;
-            disk::is_locked(&file, true);
-            disk::allocate(&file, 0, TRACE_HEADER_BYTES as u64)?;
-            disk::append_at(&file, 0, bytemuck::bytes_of(&identity.sealed()), &[])?;
-            // Renamed before it is mapped: valgrind aborts on adjacent mappings of one file under two names.
-            std::fs::rename(&draft, &path)?;
-            Self::map(&file, path.clone(), hides_from_children)
-                .inspect_err(|_| drop(std::fs::remove_file(&path)))
+        let (path, opening) = (path_of(session, &identity), sandbox::opening());
+        let ask = |error: io::Error| {
+            let key = session.launcher().filter(|_| error.kind() != ErrorKind::QuotaExceeded);
+            key.and_then(|key| key.request(Some(&identity), || session.control().has_launcher()).ok())
+                .ok_or(error)
         };
-        session.spend(TRACE_HEADER_BYTES as u64, create).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+        let file = sandbox::check().and_then(|()| Self::create_file(session, &identity)).or_else(ask)?;
+        let _ = disk::try_lock(&file, true);
+        let map = || {
+            let trace = Self::map(&file, path.clone(), hides_from_children)?;
+            let first =
+                Mapping::new(&file, TRACE_HEADER_BYTES as u64, FIRST_EXTENT.bytes(), hides_from_children)?;
+            trace.add_extent(0, FIRST_EXTENT, first);
+            Ok(trace)
+        };
+        let trace = map().inspect_err(|_: &io::Error| {
+            if opening != Opening::Unsafe && std::fs::remove_file(&path).is_ok() {
+                session.control().usage().add(-(FIRST_LENGTH as i64));
+            }
+        })?;
+        drop(file);
+        let is_locked = sandbox::check().and_then(|()| disk::is_locked(&disk::open_to_read(&path)?, false));
+        trace.status().counter(Counter::KeepsLock).set(is_locked.unwrap_or(false).into());
+        trace.status().counter(Counter::PidNamespace).set(liveness::pid_namespace());
+        trace.status().draining.granted_length.store(FIRST_LENGTH, Relaxed);
+        Ok(trace)
     }
 
-    /// Maps another process's file, to drain it.
+    pub(crate) fn create_file(session: &Session, identity: &Identity) -> io::Result<File> {
+        // It gets its name once whole, so that a kill never leaves a trace with no header.
+        let (path, draft) = (path_of(session, identity), path_of(session, identity).with_extension("new"));
+        session.spend(FIRST_LENGTH, false, || {
+            let file = disk::create_private(&draft)?;
+            let header = bytemuck::bytes_of(&identity.sealed()).to_vec();
+            // Renamed before it is mapped: valgrind aborts on adjacent mappings of one file under two names.
+            let result = (disk::write_at(&file, 0, &[&header]))
+                .and_then(|()| disk::lengthen(&file, header.len() as u64, FIRST_LENGTH))
+                .and_then(|()| std::fs::rename(&draft, &path));
+            result.map(|()| file).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+        })
+    }
+
+    /// Maps another process's file.
     pub(crate) fn open(path: PathBuf) -> io::Result<Self> {
         let file = disk::open_own(&path, &disk::private())?;
         read_header(&file)?;
@@ -57,9 +96,11 @@ impl TraceFile {
     fn map(file: &File, path: PathBuf, hides_from_children: bool) -> io::Result<Self> {
         Ok(Self {
             path,
-            header: map_range(file, 0, TRACE_HEADER_BYTES, hides_from_children)?,
+            header: Mapping::new(file, 0, TRACE_HEADER_BYTES, hides_from_children)?,
             extents: (0..MAX_EXTENTS).map(|_| OnceLock::new()).collect(),
             growth: Mutex::new(()),
+            threads: AtomicU64::new(0),
+            held_bytes: AtomicU64::new(0),
             is_registered: AtomicBool::new(false),
             hides_from_children,
         })
@@ -70,7 +111,7 @@ impl TraceFile {
     /// # Safety
     /// No payload of its slots is borrowed.
     pub unsafe fn let_go(&self) {
-        self.mapped().map(|(_, map)| map).chain([&self.header]).for_each(disk::let_go);
+        self.mapped().map(|(_, map)| map).chain([&self.header]).for_each(Mapping::let_go);
     }
 
     /// Where the file is.
@@ -78,9 +119,9 @@ impl TraceFile {
         &self.path
     }
 
-    fn header(&self) -> &TraceHeader {
+    pub(crate) fn header(&self) -> &TraceHeader {
         // SAFETY: the mapping is aligned and long enough, and all that changes in it is atomic.
-        unsafe { &*self.header.as_ptr().cast() }
+        unsafe { self.header.start().cast().as_ref() }
     }
 
     /// Who the process is.
@@ -93,7 +134,16 @@ impl TraceFile {
         &self.header().status
     }
 
-    fn mapped(&self) -> impl Iterator<Item = &(Extent, MmapRaw)> {
+    /// The most threads that have had a slot at once.
+    pub(crate) fn threads(&self) -> u64 {
+        self.threads.load(Relaxed)
+    }
+
+    pub(crate) fn count_thread(&self) {
+        self.threads.fetch_add(1, Relaxed);
+    }
+
+    fn mapped(&self) -> impl Iterator<Item = &(Extent, Mapping)> {
         self.extents.iter().map_while(OnceLock::get)
     }
 
@@ -105,45 +155,66 @@ impl TraceFile {
         let extents =
             self.mapped().filter(move |(extent, _)| bytes.is_none_or(|bytes| bytes == extent.slot_bytes));
         extents.flat_map(move |(extent, map)| {
-            (0..extent.slots).filter_map(move |slot| {
-                let start = NonNull::new(map.as_mut_ptr().wrapping_add(slot * extent.slot_bytes))?;
-                // SAFETY: the slot is inside a mapping that lives as long as `self`, at a multiple of 4,096.
-                unsafe { Slot::acquire(start, extent.slot_bytes, acquire) }
+            // SAFETY: the slot is inside a mapping that lives as long as `self`, at a multiple of 4,096.
+            (0..extent.slots).filter_map(move |slot| unsafe {
+                Slot::acquire(map.start().add(slot * extent.slot_bytes), extent.slot_bytes, acquire)
             })
         })
     }
 
     /// Takes a free slot of this size, the first in the file since it is the likeliest to be warm.
-    pub fn claim(&self, session: &Session, bytes: usize) -> io::Result<Slot<'_>> {
-        let find = || self.acquire(Some(bytes), handoff::claim).next();
-        if let Some(slot) = find() {
-            return Ok(slot);
-        }
-        let _growing = self.growth.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn claim(&self, session: &Session, bytes: usize) -> io::Result<Slot<'_>> {
         loop {
-            match find() {
+            let (index, offset) = self.mapped_end();
+            match self.acquire(Some(bytes), handoff::claim).next() {
                 Some(slot) => return Ok(slot),
-                None => self.grow(session, bytes)?,
+                None => self.grow(session, index, offset, bytes)?,
             }
         }
     }
 
-    fn grow(&self, session: &Session, slot_bytes: usize) -> io::Result<()> {
-        let (index, offset) = self.mapped_end();
+    /// Adds the extent with this index and offset, unless another thread does.
+    fn grow(&self, session: &Session, index: usize, offset: u64, slot_bytes: usize) -> io::Result<()> {
         let place = self.extents.get(index).ok_or(ErrorKind::OutOfMemory)?;
-        let alike = self.mapped().filter(|(extent, _)| extent.slot_bytes == slot_bytes);
+        let alike = self.mapped().take(index).filter(|(extent, _)| extent.slot_bytes == slot_bytes);
         let extent =
             Extent { slot_bytes, slots: 1 + alike.map(|(extent, _)| extent.slots).sum::<usize>() / 4 };
-        let map = session.spend(extent.bytes() as u64, || {
-            let file = disk::open_own(&self.path, &disk::private())?;
-            // Mapped last: with large pages, qemu cuts a mapping at the end of its file.
-            disk::allocate(&file, offset, extent.bytes() as u64)?;
-            map_range(&file, offset, extent.bytes(), self.hides_from_children)
-                .inspect_err(|_| drop(file.set_len(offset)))
-        })?;
-        self.status().set_extent(index, extent);
-        let _ = place.set((extent, map));
+        let (length, draining) = (offset + extent.bytes() as u64, &self.status().draining);
+        // Mapped last: with large pages, qemu cuts a mapping at the end of its file.
+        let by_path = || {
+            Mapping::new(&self.lengthen(session, length)?, offset, extent.bytes(), self.hides_from_children)
+        };
+        let by_launcher = || {
+            draining.wanted_length.fetch_max(length, AcqRel);
+            let (_, last) = self.mapped().nth(index.checked_sub(1)?)?;
+            (draining.granted_length.load(Acquire) >= length).then(|| last.continued(extent.bytes()))
+        };
+        let map = self.by_path_or_launcher(session, by_path, by_launcher)?;
+        // The slow part is done outside the lock, so that no thread waits for another's disk or launcher.
+        let _growing = self.growth.lock().unwrap_or_else(PoisonError::into_inner);
+        if place.get().is_none() {
+            self.add_extent(index, extent, map);
+        }
         Ok(())
+    }
+
+    fn add_extent(&self, index: usize, extent: Extent, map: Mapping) {
+        self.status().set_extent(index, extent);
+        let _ = self.extents[index].set((extent, map));
+    }
+
+    /// Opens the file, and makes sure that `length` of it has space on the disk.
+    pub(crate) fn lengthen(&self, session: &Session, length: u64) -> io::Result<File> {
+        let (file, granted) =
+            (disk::open_own(&self.path, &disk::private())?, &self.status().draining.granted_length);
+        let from = granted.load(Acquire);
+        if from < length {
+            session.spend(length - from, false, || disk::lengthen(&file, from, length))?;
+            // Another may have paid for some of it meanwhile.
+            let overlap = granted.fetch_max(length, AcqRel).min(length) - from;
+            session.control().usage().add(-(overlap as i64));
+        }
+        Ok(file)
     }
 
     /// The index and offset of the first extent that is not mapped.
@@ -152,51 +223,26 @@ impl TraceFile {
         self.mapped().fold(start, |(index, offset), (extent, _)| (index + 1, offset + extent.bytes() as u64))
     }
 
+    /// Maps what another process has added to its file.
+    fn map_new_extents(&self) -> io::Result<()> {
+        loop {
+            let (index, offset) = self.mapped_end();
+            let Ok(Some(extent)) = self.status().extent(index) else { return Ok(()) };
+            let file = disk::open_own(&self.path, &disk::private())?;
+            if file.metadata()?.len() < offset + extent.bytes() as u64 {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            let _ = self.extents[index].set((extent, Mapping::new(&file, offset, extent.bytes(), false)?));
+        }
+    }
+
     /// Starts a block in `slot`. The label's sequence number is filled in here.
-    pub fn begin(&self, slot: &mut Slot<'_>, encoder: &mut Encoder, mut label: BlockLabel) {
+    pub(crate) fn begin(&self, slot: &mut Slot<'_>, encoder: &mut Encoder, mut label: BlockLabel) {
         label.sequence = self.status().counter(Counter::NextBlock).add(1);
         encoder.begin(&label);
         slot.begin(label.sealed(self.identity().nonce), encoder.commit());
         self.status().counter(Counter::Blocks).add(1);
     }
-
-    /// Whether a launcher will take another block. If it is behind or dead, callers drain their own.
-    pub fn can_submit(&self, session: &Session) -> bool {
-        session.control().has_launcher() && self.status().queued.load(Acquire) < session.max_queued_blocks()
-    }
-
-    /// Leaves a block to the launcher.
-    pub fn submit(&self, session: &Session, slot: Slot<'_>) {
-        self.status().queued.fetch_add(1, AcqRel);
-        handoff::submit(slot.state());
-        if !self.is_registered.swap(true, AcqRel) {
-            session.control().registrations().fetch_add(1, Release);
-        }
-        session.control().ring();
-    }
-
-    /// The blocks left to the launcher, which alone may call this.
-    pub(crate) fn submitted(&self) -> io::Result<impl Iterator<Item = Slot<'_>>> {
-        loop {
-            let (index, offset) = self.mapped_end();
-            let Ok(Some(extent)) = self.status().extent(index) else { break };
-            let file = disk::open_own(&self.path, &disk::private())?;
-            if file.metadata()?.len() < offset + extent.bytes() as u64 {
-                return Err(ErrorKind::UnexpectedEof.into());
-            }
-            let _ = self.extents[index].set((extent, map_range(&file, offset, extent.bytes(), false)?));
-        }
-        Ok(self.acquire(None, handoff::is_submitted))
-    }
-}
-
-fn map_range(file: &File, offset: u64, bytes: usize, hides_from_children: bool) -> io::Result<MmapRaw> {
-    // memmap2 rounds the offset down to a page, whatever size pages are.
-    let map = MmapOptions::new().offset(offset).len(bytes).map_raw(file)?;
-    if hides_from_children {
-        let _ = map.advise(Advice::DontFork);
-    }
-    Ok(map)
 }
 
 /// A copy of a trace file's header, checked.
@@ -206,9 +252,4 @@ pub(crate) fn read_header(file: &File) -> io::Result<Box<TraceHeader>> {
     Identity::parse(&bytes).map_err(io::Error::other)?;
     // SAFETY: `parse` checked the length, and a header is all integers.
     Ok(Box::new(unsafe { bytes.as_ptr().cast::<TraceHeader>().read_unaligned() }))
-}
-
-/// Whether the process that created the file still has it mapped.
-pub(crate) fn is_in_use(path: &Path) -> bool {
-    disk::open_to_read(path).is_ok_and(|file| disk::Lock::take(file, false, 0).is_none())
 }

@@ -1,27 +1,24 @@
 //! Reading while blocks are drained and their slots reused, far more often than a real job does it.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use bytemuck::Zeroable;
-use mstx_format::{BlockLabel, Decoder, Encoder, Identity, MIN_SLOT_BYTES, Nanos, Record};
-use mstx_store::{Drainer, SegmentWriter, Session, Settings, TraceFile, snapshot};
+use mstx_format::{BlockLabel, Decoder, Encoder, Identity, Nanos, Record};
+use mstx_store::{Drainer, Session, Settings, SlotSupply, TraceFile, snapshot};
 
 const EVENTS_PER_BLOCK: u32 = 5;
 const BLOCKS: u32 = 300;
 const ROUNDS: usize = 30;
 
-/// Records the ends of ranges 1, 2, 3 and so on. Thread 0 drains for itself; the other uses the launcher.
+/// Records the ends of ranges 1, 2, 3 and so on.
 fn record(session: &Session, file: &TraceFile, thread: u64, completed: &AtomicU32) {
-    let (mut encoder, mut segments) = (bytemuck::zeroed_box::<Encoder>(), SegmentWriter::default());
-    let mut slot = file.claim(session, MIN_SLOT_BYTES).unwrap();
+    let (mut encoder, mut supply, mut slot) =
+        (bytemuck::zeroed_box::<Encoder>(), SlotSupply::default(), None);
     for block in 0..BLOCKS {
-        if block > 0 && thread != 0 && file.can_submit(session) {
-            file.submit(session, std::mem::replace(&mut slot, file.claim(session, MIN_SLOT_BYTES).unwrap()));
-        } else if block > 0 {
-            segments.drain(session, file, &mut slot).unwrap();
-        }
-        file.begin(&mut slot, &mut encoder, BlockLabel { thread, ..BlockLabel::default() });
+        let label = BlockLabel { thread, ..BlockLabel::default() };
+        supply.next_block(session, file, &mut slot, 0, &mut encoder, label).unwrap();
+        let slot = slot.as_mut().unwrap();
         for id in block * EVENTS_PER_BLOCK + 1..=(block + 1) * EVENTS_PER_BLOCK {
             encoder.end(slot.payload(), Nanos(0), id).unwrap();
             slot.publish(encoder.commit());
@@ -51,16 +48,17 @@ fn read(session: &Session) -> [u32; 2] {
 
 #[test]
 fn a_snapshot_is_a_prefix_that_holds_every_completed_call() {
-    for _ in 0..ROUNDS {
+    for round in 0..ROUNDS {
         let folder = tempfile::tempdir().unwrap();
         let session = &Session::join(folder.path(), &Settings::default()).unwrap();
         let mut identity = Identity::zeroed();
         (identity.boot_id, identity.host) = (mstx_store::host::boot_id(), mstx_store::host::name());
         let file = &TraceFile::create(session, identity, false).unwrap();
-        let (completed, stop) = (&[AtomicU32::new(0), AtomicU32::new(0)], &AtomicBool::new(false));
+        let completed = &[AtomicU32::new(0), AtomicU32::new(0)];
         let drainer = Drainer::new(session);
         std::thread::scope(|scope| {
-            scope.spawn(move || drainer.run(stop, |error| panic!("{error}")));
+            // With none, the threads drain their own blocks.
+            let _draining = (round % 2 == 0).then(|| drainer.start(scope, |error| panic!("{error}")));
             let writers = [0, 1]
                 .map(|thread| scope.spawn(move || record(session, file, thread as u64, &completed[thread])));
             let reader = scope.spawn(move || {
@@ -73,10 +71,7 @@ fn a_snapshot_is_a_prefix_that_holds_every_completed_call() {
                     );
                 }
             });
-            let outcome = reader.join();
-            stop.store(true, Release);
-            session.control().ring();
-            outcome.unwrap();
+            reader.join().unwrap();
         });
         assert_eq!(read(session), [BLOCKS * EVENTS_PER_BLOCK; 2]);
     }

@@ -174,8 +174,13 @@ impl Subject<'_> {
 
     fn endings(&self) -> Vec<Note> {
         let vanished = self.tally(|process| (process.ending == Ending::Vanished).into()).map(|(_, by)| {
+            let is_unseen = |process: &&Process| process.ending == Ending::Vanished && process.is_out_of_sight;
+            let elsewhere = match self.processes.iter().any(is_unseen) {
+                true => "still running on another host or in another container, or ",
+                false => "",
+            };
             let text = format!(
-                "no exit record from {by}: killed, crashed, or left by _exit or exec; the calls made until then are kept"
+                "no exit record from {by}: {elsewhere}killed, crashed, or left by _exit or exec; the calls made until then are kept"
             );
             Note::info("no_exit_record", text)
         });

@@ -155,10 +155,11 @@ pub fn forge(bytes: &[u8], folder: &Path) {
     (identity.wall_offset, identity.rank) = (choices.number() as i64, choices.number() as i64);
     header.identity = identity.sealed();
     let [events, blocks, until, last_segment] = [(); 4].map(|()| choices.number());
-    let eviction = Eviction { events, blocks, until: Nanos(until), last_segment, crc: 0 }.sealed(NONCE);
+    let eviction = Eviction { events, blocks, until: Nanos(until), last_segment, crc: 0 };
+    let carry = mstx_store::Deletion { eviction, ..Default::default() }.carry_file(&header.identity);
     let (tallies, damages) = (choices.below(8).saturating_sub(4), choices.below(8).saturating_sub(4));
 
-    let files = [vec![0; TRACE_HEADER_BYTES], Vec::new(), Vec::new(), bytemuck::bytes_of(&eviction).to_vec()];
+    let files = [vec![0; TRACE_HEADER_BYTES], Vec::new(), Vec::new(), carry];
     let encoder = bytemuck::zeroed_box();
     let mut forger = Forger { choices, files, header, encoder, time: identity.start, next_id: 0 };
     let (later, now) = forger.choices.0.as_slice().split_at(forger.choices.0.len().min(32));

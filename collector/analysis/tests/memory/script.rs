@@ -3,7 +3,7 @@
 use mstx_analysis::memory::{self, MemoryReport};
 use mstx_format::{BlockLabel, Counter, Encoder, Identity, MAX_SLOT_BYTES, Message, Nanos};
 use mstx_reader::{Filter, Job, MemoryEvent, Progress, RegionKey, Walk};
-use mstx_store::{Session, Settings, TraceFile};
+use mstx_store::{Session, Settings, SlotSupply, TraceFile};
 
 const START: Nanos = Nanos(1_000_000_000);
 
@@ -114,11 +114,14 @@ impl Script {
         let trace = TraceFile::create(session, identity, false).unwrap();
         let mut encoder: Box<Encoder> = bytemuck::zeroed_box();
         for (thread, calls) in (0..).zip(&self.calls) {
+            let (mut supply, mut slot) = (SlotSupply::default(), None);
             for block in calls.chunks(4000) {
-                let mut slot = trace.claim(session, MAX_SLOT_BYTES).unwrap();
                 let base = START.plus(block[0].0);
                 let label = BlockLabel { thread, tid: 100 + thread as u32, base, ..BlockLabel::default() };
-                trace.begin(&mut slot, &mut encoder, label);
+                supply
+                    .next_block(session, &trace, &mut slot, MAX_SLOT_BYTES / 2, &mut encoder, label)
+                    .unwrap();
+                let slot = slot.as_mut().unwrap();
                 for (time, call) in block {
                     let (payload, time) = (slot.payload(), START.plus(*time));
                     let result = match call {

@@ -60,7 +60,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut settings = args.recording.settings()?;
     settings.start_paused |= args.launcher.wait_for_signal;
-    let new = NewSession::create(&args.output, settings)?;
+    let new = NewSession::create(&args.output, settings)?.for_launcher();
     if args.msprof.records_events() {
         for (name, value) in args.recording.variables(&new.settings)? {
             match value {

@@ -10,9 +10,9 @@ use std::mem::offset_of;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use mstx_format::{BlockHeader, Counter, Eviction, TRACE_HEADER_BYTES, TraceHeader};
+use mstx_format::{Counter, TRACE_HEADER_BYTES, TraceHeader};
 use mstx_store::names::SessionFile;
-use mstx_store::{Problem, ProcessSnapshot};
+use mstx_store::{Deletion, Liveness, Problem, ProcessSnapshot, push_drained};
 
 use super::{is_archive, logs, running};
 use crate::discovery::{self, OpenError, Selection};
@@ -135,26 +135,23 @@ impl<W: Write> Tar<W> {
     fn add_process(&mut self, process: &ProcessSnapshot) -> io::Result<()> {
         let key = process.path.file_stem().unwrap_or_default().display();
         self.add_bytes(&format!("{key}.mstx"), &slotless_header(process))?;
-        if process.eviction != Eviction::default() {
-            self.add_bytes(&format!("{key}.carry"), bytemuck::bytes_of(&process.eviction))?;
+        if process.deletion != Deletion::default() {
+            self.add_bytes(&format!("{key}.carry"), &process.deletion.carry_file(&process.header.identity))?;
         }
         // In order of age, since the oldest are the next that a storage limit deletes.
         let mut blocks: Vec<_> = process.blocks.iter().collect();
         blocks.sort_by_key(|block| block.header.label.sequence);
-        let (mut number, mut segment, mut payload) = (process.eviction.last_segment, Vec::new(), Vec::new());
+        let (mut number, mut segment, mut payload) =
+            (process.deletion.eviction.last_segment, Vec::new(), Vec::new());
         let mut lost = None;
         for (index, block) in blocks.iter().enumerate() {
             match block.read(&mut payload) {
-                Ok(()) => {
-                    let header = BlockHeader::drained(block.header.label, block.header.commit, &payload);
-                    segment.extend_from_slice(bytemuck::bytes_of(&header));
-                    segment.extend_from_slice(bytemuck::cast_slice(&payload));
-                }
+                Ok(()) => push_drained(&mut segment, block.header.label, block.header.commit, &payload),
                 Err(error) => drop(lost.get_or_insert((block.source.path(), error))),
             }
-            if segment.len() >= SEGMENT_BYTES || index + 1 == blocks.len() {
+            if 4 * segment.len() >= SEGMENT_BYTES || index + 1 == blocks.len() {
                 number = number.wrapping_add(1);
-                self.add_bytes(&format!("{key}.{number}.seg"), &segment)?;
+                self.add_bytes(&format!("{key}.{number}.seg"), bytemuck::cast_slice(&segment))?;
                 segment.clear();
             }
         }
@@ -164,7 +161,7 @@ impl<W: Write> Tar<W> {
         }
         if process.header.identity.is_launcher == 0 {
             self.packed.processes += 1;
-            self.packed.running_processes += u64::from(process.is_running);
+            self.packed.running_processes += u64::from(process.liveness == Liveness::Running);
         }
         Ok(())
     }
@@ -211,6 +208,7 @@ fn slotless_header(process: &ProcessSnapshot) -> Vec<u8> {
     // A running process may have begun a block between the copies of these two counts.
     let begun = process.counter(Counter::Blocks).min(process.counter(Counter::NextBlock));
     process.header.status.counter(Counter::Blocks).set(begun);
+    process.header.status.counter(Counter::SeenEnded).set((process.liveness == Liveness::Ended).into());
     bytes.extend(process.header.status.bytes_without_extents());
     bytes.resize(TRACE_HEADER_BYTES, 0);
     bytes

@@ -1,10 +1,10 @@
-//! Which processes still ran when they were archived. A lock says so for the originals, but is not copied.
+//! Which processes still ran when they were archived. That can be found out only where they run.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use mstx_format::Nanos;
-use mstx_store::ProcessSnapshot;
+use mstx_store::{Liveness, ProcessSnapshot};
 
 /// Has a line for each of them: its nonce, and the time up to which its copy is complete, or 0.
 pub(super) const NAME: &str = "running.txt";
@@ -13,7 +13,7 @@ pub(super) fn describe(processes: &[ProcessSnapshot]) -> String {
     let line = |process: &ProcessSnapshot| {
         format!("{:016x} {}\n", process.header.identity.nonce, process.complete_until.unwrap_or_default().0)
     };
-    processes.iter().filter(|process| process.is_running).map(line).collect()
+    processes.iter().filter(|process| process.liveness == Liveness::Running).map(line).collect()
 }
 
 /// Marks the processes of an unpacked folder as they were.
@@ -29,7 +29,8 @@ pub(crate) fn restore(folder: &Path, processes: &mut [ProcessSnapshot]) {
     let running: HashMap<u64, u64> = text.lines().filter_map(parse).collect();
     for process in processes {
         if let Some(&until) = running.get(&process.header.identity.nonce) {
-            (process.is_running, process.complete_until) = (true, (until != 0).then_some(Nanos(until)));
+            (process.liveness, process.complete_until) =
+                (Liveness::Running, (until != 0).then_some(Nanos(until)));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a call is recorded, and counting those that cannot be.
 
-use mstx_format::Misuse;
+use mstx_format::{DropCause, Misuse};
 use mstx_store::{TraceFile, host};
 
 use super::capture::Capture;
@@ -66,7 +66,7 @@ pub fn admits(domain: State) -> bool {
     #[cold]
     fn judge_and_count(domain: State) -> bool {
         let verdict = judge(domain, None);
-        (verdict == Verdict::Full).then(|| count_drops(1));
+        (verdict == Verdict::Full).then(|| count_drops(DropCause::SizeLimit, 1));
         verdict == Verdict::Record
     }
     is_plainly_admitted(domain, false).unwrap_or_else(|| judge_and_count(domain))
@@ -82,14 +82,20 @@ pub fn release_capture_if(has_ended: impl FnOnce(&Capture) -> bool) {
 }
 
 #[cold]
-pub fn count_drops(calls: u64) {
-    Trace::current().inspect(|trace| trace.count_drops(calls));
+pub fn count_drops(cause: DropCause, calls: u64) {
+    Trace::current().inspect(|trace| trace.count_drops(cause, calls));
+}
+
+/// Counts the end of a range whose start was dropped.
+#[cold]
+pub fn count_orphaned_end() {
+    Trace::current().inspect(|trace| trace.count_drops(trace.last_drop_cause(), 1));
 }
 
 /// Calls that never reached us are drops only if they would have been recorded.
 pub fn count_missed(calls: u64) {
     if calls > 0 && matches!(window::mode(), Mode::Recording | Mode::Full) {
-        count_drops(calls);
+        count_drops(DropCause::Reentry, calls);
     }
 }
 
@@ -99,10 +105,10 @@ pub fn count_misuse(kind: Misuse) {
     let Some(trace) = Trace::current() else { return };
     let create_file = || {
         let (_writer, _guard) = (threads::lock_current()?, SyscallGuard::new());
-        trace.file().ok().map(TraceFile::status)
+        trace.file().map(TraceFile::status).map_err(|error| mstx_store::drop_cause(&error))
     };
-    match trace.status().or_else(create_file) {
-        Some(status) => _ = status.misuse(kind).add(1),
-        None => trace.count_drops(1),
+    match trace.status().map_or_else(create_file, Ok) {
+        Ok(status) => _ = status.misuse(kind).add(1),
+        Err(cause) => trace.count_drops(cause, 1),
     }
 }

@@ -40,7 +40,7 @@ pub fn end(id: u64) {
     } else if !ids::is_dropped(low_id) {
         fast_path(Scope { domain: Domain::DEFAULT, stream: 0 }, || End(low_id));
     } else if !ids::is_hidden(low_id) {
-        admission::count_drops(1);
+        admission::count_orphaned_end();
     }
     if capture::IS_IN_USE.load(Relaxed) {
         admission::release_capture_if(|capture| capture.unwatch(low_id));

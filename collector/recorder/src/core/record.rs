@@ -1,6 +1,6 @@
 //! The two ways from a call to its thread's block.
 
-use mstx_format::Nanos;
+use mstx_format::{DropCause, Nanos};
 
 use super::admission::{self, Verdict};
 use super::event::{Event, Scope};
@@ -39,7 +39,7 @@ pub fn slow_path<E: Event>(event: E, scope: Scope, begun: Option<(WriterGuard, N
     let is_capture = E::IS_START && verdict == Verdict::Capture;
     let result = match verdict {
         Verdict::Skip => Err(Refusal::Closed),
-        Verdict::Full => Err(Refusal::NoRoom),
+        Verdict::Full => Err(Refusal::Dropped(DropCause::SizeLimit)),
         _ if is_capture && scope.domain.state().is_filtered() => Ok(ids::for_hidden_start()),
         _ => match begun.map_or_else(|| begin(E::IGNORES_WINDOW), Ok) {
             Ok((mut writer, time)) => writer.write(event, scope, time),
@@ -48,8 +48,8 @@ pub fn slow_path<E: Event>(event: E, scope: Scope, begun: Option<(WriterGuard, N
     };
     let result = result.unwrap_or_else(|refusal| match refusal {
         Refusal::Closed => 0,
-        Refusal::NoRoom => {
-            admission::count_drops(1);
+        Refusal::Dropped(cause) => {
+            admission::count_drops(cause, 1);
             if E::IS_START { ids::for_dropped_start() } else { 0 }
         }
     });
@@ -62,7 +62,7 @@ pub fn slow_path<E: Event>(event: E, scope: Scope, begun: Option<(WriterGuard, N
 /// Finds the caller's writer wherever it is, and reads the time.
 #[inline(never)]
 fn begin(ignores_window: bool) -> Result<(WriterGuard, Nanos), Refusal> {
-    let mut writer = threads::lock_current().ok_or(Refusal::NoRoom)?;
+    let mut writer = threads::lock_current().map_err(Refusal::Dropped)?;
     if let Some(time) = writer.conversion.now() {
         return Ok((writer, time));
     }

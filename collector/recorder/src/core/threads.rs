@@ -10,6 +10,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
+use mstx_format::DropCause;
 use mstx_store::host;
 
 use super::arena::Arena;
@@ -49,11 +50,11 @@ pub fn prepare() -> Option<()> {
 }
 
 /// The caller's writer, unless it is using that already or there is no memory for one.
-pub fn lock_current() -> Option<WriterGuard> {
+pub fn lock_current() -> Result<WriterGuard, DropCause> {
     let caller = Caller::current();
     // A fork wipes the writer. A key set after a thread's last destructor passes to the next on its stack.
-    let own = keyed().filter(|own| own.is_owned_by(caller)).or_else(|| Threads::get()?.find(caller))?;
-    WriterGuard::lock(own, caller)
+    let own = keyed().filter(|own| own.is_owned_by(caller)).or_else(|| Threads::get()?.find(caller));
+    WriterGuard::lock(own.ok_or(DropCause::Refused(libc::ENOMEM as u16))?, caller).ok_or(DropCause::Reentry)
 }
 
 pub fn cache(writer: &WriterGuard) {

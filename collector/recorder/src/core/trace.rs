@@ -2,10 +2,10 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::{io, ptr};
 
-use mstx_format::{Counter, Nanos, Status};
+use mstx_format::{Counter, DropCause, Nanos, Status};
 use mstx_store::{LogLevel, Session, TraceFile, host};
 
 use super::capture::Capture;
@@ -29,6 +29,7 @@ pub struct Trace {
     resumed_at: AtomicU64,
     has_early_drops: AtomicBool,
     has_logged_failure: AtomicBool,
+    last_drop_cause: AtomicU32,
 }
 
 impl Trace {
@@ -51,6 +52,7 @@ impl Trace {
             resumed_at: AtomicU64::new(0),
             has_early_drops: AtomicBool::new(false),
             has_logged_failure: AtomicBool::new(false),
+            last_drop_cause: AtomicU32::new(0),
         }
     }
 
@@ -98,12 +100,14 @@ impl Trace {
     }
 
     /// Safe in a signal handler.
-    pub fn count_drops(&self, calls: u64) {
+    pub fn count_drops(&self, cause: DropCause, calls: u64) {
+        self.last_drop_cause.store(cause.code(), Relaxed);
         let Some(status) = self.status() else {
             self.has_early_drops.store(true, Release);
-            self.session.control().counts().dropped.add(calls);
+            self.session.control().count_drops(cause, calls);
             return;
         };
+        status.drop_causes.add(cause, calls);
         let now = host::now();
         if status.counter(Counter::Dropped).add(calls) == 0 && !self.has_early_drops.load(Acquire) {
             // Less the microsecond by which it is rounded up.
@@ -112,7 +116,12 @@ impl Trace {
         status.counter(Counter::LastDropTime).set_time(now);
     }
 
+    pub fn last_drop_cause(&self) -> DropCause {
+        DropCause::from_code(self.last_drop_cause.load(Relaxed)).unwrap_or_default()
+    }
+
     pub fn note_failure(&self, error: &io::Error) {
+        self.last_drop_cause.store(mstx_store::drop_cause(error).code(), Relaxed);
         if !self.has_logged_failure.swap(true, Relaxed) {
             let (folder, cause) = (self.session.folder(), Cause(error));
             runtime::log(

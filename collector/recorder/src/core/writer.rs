@@ -3,7 +3,7 @@
 use std::ptr;
 
 use bytemuck::Zeroable;
-use mstx_format::{Encoder, Message, Nanos};
+use mstx_format::{DropCause, Encoder, Message, Nanos};
 use mstx_store::host;
 
 use super::block::Block;
@@ -24,7 +24,7 @@ pub enum Refusal {
     /// Nothing is being recorded.
     Closed,
     /// It must be counted as dropped.
-    NoRoom,
+    Dropped(DropCause),
 }
 
 /// All zeros is a writer with no block, which is also what a forked child finds.
@@ -50,9 +50,10 @@ impl Writer {
             return Ok(result);
         }
         let text_bytes = Message::new(event.text(), 0, 0).text.len() + scope.domain.name().len();
-        let trace = self.next_block(time, Encoder::room_for(text_bytes), self.block.is_own)?;
+        let trace = self.next_block(time, Encoder::room_for(text_bytes))?;
         let time = if E::IS_START { trace.read_clock().time } else { time };
-        self.append::<false>(event, scope, time).ok_or(Refusal::NoRoom)
+        self.append::<false>(event, scope, time)
+            .ok_or(Refusal::Dropped(DropCause::Refused(libc::EMSGSIZE as u16)))
     }
 
     /// Adds an event to the block, as [`Event::write`] does.
@@ -81,7 +82,7 @@ impl Writer {
             return Err(Refusal::Closed);
         }
         if reading.time < self.retry_at {
-            return Err(Refusal::NoRoom);
+            return Err(Refusal::Dropped(trace.last_drop_cause()));
         }
         match self.uncached_calls.checked_sub(1) {
             Some(left) => self.uncached_calls = left,
@@ -103,7 +104,7 @@ impl Writer {
     pub fn refresh_name(&mut self, time: Nanos) {
         self.next_name_check = time.plus(NAME_CHECK_NS);
         if self.live_trace().is_some() && self.block.is_misnamed() {
-            let _ = self.next_block(time, 0, false);
+            let _ = self.next_block(time, 0);
         }
     }
 
@@ -113,12 +114,12 @@ impl Writer {
     }
 
     #[cold]
-    fn next_block(&mut self, time: Nanos, room: usize, is_busy: bool) -> Result<&'static Trace, Refusal> {
+    fn next_block(&mut self, time: Nanos, room: usize) -> Result<&'static Trace, Refusal> {
         let trace = self.live_trace().ok_or(Refusal::Closed)?;
-        if let Err(error) = self.block.next(trace, &mut self.state.encoder, time, room, is_busy) {
+        if let Err(error) = self.block.next(trace, &mut self.state.encoder, time, room) {
             trace.note_failure(&error);
             (self.conversion, self.retry_at) = (TickConversion::zeroed(), host::now().plus(RETRY_NS));
-            return Err(Refusal::NoRoom);
+            return Err(Refusal::Dropped(trace.last_drop_cause()));
         }
         Ok(trace)
     }
