@@ -89,7 +89,7 @@ def test_the_program_drains_for_a_launcher_that_cannot(tmp_path, fate):
 @pytest.mark.parametrize("how", ["_exit", "abort", pytest.param("segfault", marks=pytest.mark.native)])
 def test_a_sudden_end_loses_nothing(recorder, how):
     death = {"abort": signal.SIGABRT, "segfault": signal.SIGSEGV}.get(how)
-    status = recorder.status_after(death) if death else 7
+    status = -death if death else 7
     recording = recorder.run(program("endings.cpp"), how, status=status, cwd=recorder.folder.parent)
     main, *marks = recording.events()
     assert (main["name"], main["end_ns"]) == ("main", None)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+import faults
 import harness
 import puppet
 from puppet import refusal
@@ -46,9 +47,56 @@ def test_quiet_leaves_all_streams_to_the_program(tmp_path):
     assert (result.stdout, result.stderr) == ("in", "--help\n")
 
 
-@pytest.mark.parametrize(("script", "status"), [("exit 7", 7), ("kill -KILL $$", 137), ("kill -INT $$", 130)])
-def test_it_exits_as_its_program_did(script, status, tmp_path):
-    harness.mstx("collect", "-o", tmp_path, "sh", "-c", script, status=status)
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("exit 7", 7),
+        ("exit 130", 130),
+        *(
+            (f"kill -{name} $$", -signal.Signals["SIG" + name])
+            for name in ["KILL", "INT", "PIPE", "SEGV", "XFSZ"]
+        ),
+    ],
+)
+def test_it_ends_as_its_program_did(script, status, tmp_path):
+    result = harness.mstx("collect", "-o", tmp_path, "sh", "-c", script, status=status, cwd=tmp_path)
+    assert "recorded into" in result.stderr
+
+
+def test_ctrl_c_stops_a_loop_in_a_shell(tmp_path):
+    loop = 'for run in 1 2; do "$0" collect -qo "$1" "$2"; echo "went on"; done'
+    with harness.spawn(["bash", "-c", loop, harness.MSTX, tmp_path, puppet.program()]) as shell:
+        puppet.Puppet(tmp_path, shell).do("mark one")
+        os.killpg(shell.pid, signal.SIGINT)
+        assert shell.communicate(timeout=harness.TIMEOUT)[0] == ""
+    assert shell.returncode == -signal.SIGINT
+
+
+def test_the_launcher_dumps_no_core_of_its_own(tmp_path):
+    def dumps_core(*before):
+        argv = [
+            "sh",
+            "-c",
+            'ulimit -c "$(ulimit -Hc)"; exec "$@"',
+            "sh",
+            *before,
+            "sh",
+            "-c",
+            "kill -ABRT $$",
+        ]
+        with harness.spawn(argv, cwd=tmp_path) as child:
+            ending = os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        assert ending.si_status == signal.SIGABRT
+        return ending.si_code == os.CLD_DUMPED
+
+    if not dumps_core():
+        pytest.skip("needs core dumps")
+    assert not dumps_core(harness.MSTX, "collect")
+
+
+def test_as_a_containers_first_process_it_exits_with_the_shells_number(tmp_path):
+    argv = harness.collect_command(tmp_path, "sh", "-c", "kill -TERM $$")
+    harness.run([*faults.unshare("-Urpf"), *argv], status=128 + signal.SIGTERM)
 
 
 @pytest.mark.parametrize("is_changed", [False, True])

@@ -230,7 +230,7 @@ def test_names_stay_text(chromium, collect, shapes):
 
 
 def test_a_crash_shows_what_was_open_and_crossing_ranges_keep_their_own_row(chromium, collect, shapes):
-    recording = collect(shapes, "crash", status=128 + signal.SIGKILL)
+    recording = collect(shapes, "crash", status=-signal.SIGKILL)
     with browser.open_report(chromium, browser.export(recording)) as report:
         assert report.answers()["Open at the crash"][0] == "doomed"
         assert not {"Steps", "Ranks", "Memory"} & set(report.sections())

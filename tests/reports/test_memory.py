@@ -148,7 +148,7 @@ def test_a_pause_gives_handles_and_no_alarm(scenario):
 
 
 def test_a_killed_process_leaks_nothing(scenario):
-    recording = scenario("killed", status=128 + signal.SIGKILL)
+    recording = scenario("killed", status=-signal.SIGKILL)
     report = recording.memory()
     assert report["findings"] == []
     assert pick(report["unchecked"], "reasons", "live_regions") == [(["it left no exit record"], 1)]

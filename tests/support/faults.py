@@ -50,10 +50,6 @@ class Recorder:
     def run(self, program, *args, **options):
         return Recording(self.folder, harness.run(self.command(program, *args), **options))
 
-    def status_after(self, signal):
-        """The exit status that Python sees when the program dies of `signal`."""
-        return 128 + signal if self.way == "launcher" else -signal
-
 
 def in_ways(*ways):
     """Narrows the ways in which the `recorder` fixture runs a test."""

@@ -13,7 +13,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::group_probe::GroupProbe;
-use crate::signals::Signals;
+use crate::signals::{self, Signals};
 use crate::{NewSession, NotStarted, Warn, inheritance, log, sampler, trace};
 
 /// What only a launcher can do for a recording.
@@ -41,11 +41,15 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// The program's status, as a shell reports it.
-    pub fn status(&self) -> u8 {
+    /// Ends this process with the signal that killed the program, if one did, since a shell stops a loop at Ctrl-C
+    /// only if its command died of it. Otherwise it returns the program's status as a shell reports it.
+    pub fn end_alike(&self) -> u8 {
         match self.termination {
             Termination::Status(status) => status,
-            Termination::Signal(signal) => 128 + signal,
+            Termination::Signal(signal) => {
+                signals::die_of(signal.into());
+                128 + signal
+            }
         }
     }
 }

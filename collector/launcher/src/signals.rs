@@ -83,3 +83,18 @@ impl Signal {
         }
     }
 }
+
+/// Returns only in the first process of a pid namespace, which the kernel does not let signal itself.
+pub fn die_of(signal: c_int) {
+    // A core of ours would replace the program's. `ulimit -c` does not bind a handler that cores are piped to.
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+    // SAFETY: zeros are a valid `sigset_t`, the pointers are to a live local, and no handler is installed.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&raw mut set);
+        libc::sigaddset(&raw mut set, signal);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const set, ptr::null_mut());
+        libc::raise(signal);
+    }
+}

@@ -15,7 +15,7 @@ use crate::layout::print_notes;
 use crate::msprof::Files;
 use crate::say;
 
-/// Returns the program's status, unless that is success and a file that was asked for could not be written.
+/// Ends as the program did, unless that is success and a file that was asked for could not be written.
 pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
     let whole_path = finished.session.folder();
     let name = Path::new(whole_path.file_name().unwrap_or_default());
@@ -41,12 +41,12 @@ pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
         (has_traces && args.msprof.files.is_some()).then(|| write_msprof_files(&folder, args)),
         (has_traces && args.open).then(|| show_page(&folder)),
     ];
-    let mut status = finished.status();
-    for error in results.into_iter().flatten().filter_map(Result::err) {
-        say(format_args!("{error:#}"));
-        status = if status == 0 { 2 } else { status };
+    let errors: Vec<_> = results.into_iter().flatten().filter_map(Result::err).collect();
+    errors.iter().for_each(|error| say(format_args!("{error:#}")));
+    match finished.end_alike() {
+        0 if !errors.is_empty() => ExitCode::from(2),
+        status => ExitCode::from(status),
     }
-    ExitCode::from(status)
 }
 
 /// Prints the summary, or why there is nothing to summarise.
