@@ -7,6 +7,8 @@ from collections import Counter
 
 import pytest
 
+import harness
+import puppet
 from exported import MIXED, export, read_chrome, read_csv, read_json
 from puppet import replay
 
@@ -133,3 +135,15 @@ def test_processes_of_one_rank_get_their_own_ids(tmp_path):
         [(3,)],
         [(0,)],
     ]
+
+
+@pytest.mark.parametrize("way", ["--type=text", "--type=db", "export"])
+def test_the_database_is_written_where_locks_fail(way, tmp_path):
+    env = {"LD_PRELOAD": harness.compile("export/no_locks.c", shared=True)}
+    options = [] if way == "export" else [way]
+    harness.collect(tmp_path, puppet.program(), "mark one", options=options, env=env)
+    if way == "export":
+        harness.mstx("export", tmp_path, "--format", "msprof", "--output", tmp_path, env=env)
+    [path] = tmp_path.glob("PROF_*/*.db")
+    query = "SELECT value FROM MSTX_EVENTS JOIN STRING_IDS ON message = id"
+    assert sqlite3.connect(path).execute(query).fetchall() == [("one",)]

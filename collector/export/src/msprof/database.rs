@@ -4,7 +4,7 @@ use std::path::Path;
 
 use mstx_analysis::{StepRule, steps_of};
 use mstx_reader::{Outcome, Walk};
-use rusqlite::{Connection, Result, params};
+use rusqlite::{Connection, OpenFlags, Result, params};
 
 /// A database that is not finished is deleted, so it needs no journal.
 const TABLES: &str = "
@@ -27,7 +27,9 @@ const TABLES: &str = "
     CREATE TABLE RANK_DEVICE_MAP (rankId INTEGER, deviceId INTEGER);";
 
 pub(super) fn write(walk: &Walk<'_>, index: usize, rank_id: u64, path: &Path) -> Result<Outcome> {
-    let (database, process) = (Connection::open(path)?, &walk.job.processes[index]);
+    // Nobody else knows the file until it is whole, so it needs no locks, which some file systems refuse.
+    let database = Connection::open_with_flags_and_vfs(path, OpenFlags::default(), "unix-none")?;
+    let process = &walk.job.processes[index];
     database.execute_batch(TABLES)?;
     let outcome = super::events::write(walk, index, &database)?;
     if database.query_row("SELECT NOT EXISTS (SELECT * FROM MSTX_EVENTS)", [], |row| row.get(0))? {
