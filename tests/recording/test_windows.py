@@ -36,7 +36,7 @@ def test_pause_and_resume_reach_every_process(way, tmp_path):
 def test_a_paused_service_writes_nothing_until_it_is_resumed(way, tmp_path):
     with puppet.start(way, tmp_path, "--start-paused") as job:
         job.everywhere("mark hidden; flood 1000")
-        assert [path.suffix for path in harness.process_files(tmp_path)] == [".control"]
+        assert sorted(path.suffix for path in harness.process_files(tmp_path)) == [".control", ".env"]
         for round in (1, 2):
             harness.mstx("resume", tmp_path)
             job.everywhere("mark shown")

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::builder::{NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use mstx_launcher::{Framework, Options, Variable};
+use mstx_reader::session;
 use mstx_store::{CaptureRange, Clock, DomainFilter, Limit, LogLevel, Settings};
 
 pub use values::positive_duration;
@@ -112,14 +113,14 @@ impl LauncherArgs {
 
 impl RecordingArgs {
     /// Everything but the folder, which a new session adds.
-    pub fn settings(&self) -> anyhow::Result<Settings> {
+    pub fn options(&self) -> anyhow::Result<session::Options> {
         let domains = match (self.mstx_domain_include.as_slice(), self.mstx_domain_exclude.as_slice()) {
             ([], []) => DomainFilter::All,
             (names, []) => DomainFilter::Include(names.join(",")),
             (_, names) => DomainFilter::Exclude(names.join(",")),
         };
         let limit = self.data_limit.map(Limit::KeepFirst).or(self.storage_limit.map(Limit::KeepNewest));
-        Ok(Settings {
+        let settings = Settings {
             folder: None,
             launcher: None,
             domains,
@@ -132,6 +133,12 @@ impl RecordingArgs {
             clock: self.clock,
             log_level: self.log_level,
             log_path: self.log_path.as_deref().map(std::path::absolute).transpose().context("--log-path")?,
+        };
+        Ok(session::Options {
+            settings,
+            has_framework_marks: self.framework == Some(Framework::Marks),
+            has_framework_memory: self.framework == Some(Framework::Memory),
+            ..session::Options::default()
         })
     }
 

@@ -34,8 +34,6 @@ pub struct Options {
 pub struct Finished {
     /// What it recorded into.
     pub session: Session,
-    /// What it recorded with.
-    pub settings: Settings,
     /// How it ended.
     pub termination: Termination,
 }
@@ -114,9 +112,9 @@ pub fn run(mut command: Command, new: NewSession, options: &Options) -> anyhow::
         termination
     });
     drop(drainer);
-    let (mut session, settings) = new.keep();
+    let mut session = new.keep();
     session.locate();
-    Ok(Finished { session, settings, termination: termination.context("cannot wait for the program")? })
+    Ok(Finished { session, termination: termination.context("cannot wait for the program")? })
 }
 
 /// Passes signals on until the program ends, and leaves it unreaped. `SIGUSR1` resumes a `waiting` session instead.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use mstx_format::{MIN_SLOT_BYTES, TRACE_HEADER_BYTES};
 use mstx_reader::archive::LOG_POINTER;
+use mstx_reader::session::Options;
 use mstx_store::{LauncherKey, Session, Settings, host};
 use rustix::process::{Resource, getrlimit};
 
@@ -32,7 +33,8 @@ struct MadeFolders {
 
 impl NewSession {
     /// Makes a private folder inside `output`, which is made too if it is missing.
-    pub fn create(output: &Path, mut settings: Settings) -> anyhow::Result<Self> {
+    pub fn create(output: &Path, options: Options) -> anyhow::Result<Self> {
+        let mut settings = options.settings.clone();
         if let Some(bytes @ ..SMALLEST_TRACE_BYTES) = getrlimit(Resource::Fsize).current {
             anyhow::bail!(
                 "`ulimit -f` allows files of {bytes} bytes, and a trace needs {SMALLEST_TRACE_BYTES}; raise it"
@@ -41,6 +43,7 @@ impl NewSession {
         let mut made = MadeFolders::default();
         let session = made.make(output).and_then(|folder| {
             mstx_store::check_margin(&File::open(&folder)?, SMALLEST_TRACE_BYTES)?;
+            options.write(&folder)?;
             Session::join(&folder, &settings)
         });
         let session = session.map_err(|error| {
@@ -68,10 +71,10 @@ impl NewSession {
     }
 
     /// The session is in use, so its folder stays.
-    pub fn keep(mut self) -> (Session, Settings) {
+    pub fn keep(mut self) -> Session {
         self.made.session = None;
         self.made.parents.clear();
-        (self.session, self.settings)
+        self.session
     }
 }
 

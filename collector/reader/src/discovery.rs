@@ -99,7 +99,10 @@ pub(crate) fn usage_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     paths.filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0))
 }
 
-fn files(folder: &Path, is_wanted: fn(SessionFile<'_>) -> bool) -> impl Iterator<Item = String> + use<> {
+pub(crate) fn files(
+    folder: &Path,
+    is_wanted: fn(SessionFile<'_>) -> bool,
+) -> impl Iterator<Item = String> + use<> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     names.filter(move |name| SessionFile::parse(name).is_some_and(is_wanted))

@@ -93,27 +93,34 @@ impl Launcher {
         problems
     }
 
-    /// Tells the process that it started how it ended, if that is known.
-    pub(crate) fn add_termination(&self, processes: &mut [Process]) {
-        let Storage::Trace { pid: launcher_pid, blocks } = &self.storage else { return };
-        // The end is a launcher's last record. Damage leaves it unknown.
-        let Some(block) = blocks.last() else { return };
-        let _ = read_block(block, |time, extension| {
+    /// The pid of its program and how that ended, unless it still runs or the record is lost.
+    pub(crate) fn program_end(&self) -> Option<(u32, ObservedEnd)> {
+        let Storage::Trace { blocks, .. } = &self.storage else { return None };
+        let mut end = None;
+        // It is a launcher's last record.
+        let _ = read_block(blocks.last()?, |time, extension| {
             if let Extension::ProcessEnd { pid, termination } = extension {
-                let time = Timestamp::of(time, self.wall_offset);
-                // The parent tells it from the same pid in a container.
-                let has_pid = |process: &&mut Process| {
-                    (process.pid, process.parent_pid) == (pid, *launcher_pid) && self.is_beside(process)
-                };
-                // After an `exec` one process has several traces, and the last is the one that ended so.
-                if let Some(process) =
-                    processes.iter_mut().filter(has_pid).max_by_key(|process| process.start)
-                {
-                    process.termination = Some(ObservedEnd { time, termination });
-                }
+                end = Some((pid, ObservedEnd { time: Timestamp::of(time, self.wall_offset), termination }));
             }
             Ok(())
         });
+        end
+    }
+
+    /// Tells the process that it started how it ended, if that is known.
+    pub(crate) fn add_termination(&self, processes: &mut [Process]) {
+        let (Storage::Trace { pid: parent, .. }, Some((pid, end))) = (&self.storage, self.program_end())
+        else {
+            return;
+        };
+        // The parent tells it from the same pid in a container.
+        let has_pid = |process: &&mut Process| {
+            (process.pid, process.parent_pid) == (pid, *parent) && self.is_beside(process)
+        };
+        // After an `exec` one process has several traces, and the last is the one that ended so.
+        if let Some(process) = processes.iter_mut().filter(has_pid).max_by_key(|process| process.start) {
+            process.termination = Some(end);
+        }
     }
 }
 

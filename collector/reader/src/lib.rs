@@ -15,6 +15,7 @@ mod name_table;
 mod naming;
 mod process;
 mod scratch;
+pub mod session;
 mod time;
 mod walk;
 pub mod workers;

@@ -101,8 +101,10 @@ struct Page {
     wall_offset: AtomicI64,
     /// The complement of `wall_offset`, which shows damage to it and a page of zeros.
     wall_offset_check: AtomicI64,
+    /// 1 once anybody has resumed the session or a process of it.
+    was_resumed: AtomicU64,
     /// Every call reads the gate, so what changes often stays two cache lines away from it.
-    _apart: [u64; 13],
+    _apart: [u64; 12],
     counts: SessionCounts,
     changed_at: AtomicU64,
     is_scheduled: AtomicU64,
@@ -271,9 +273,26 @@ impl Control {
         page.open_at.store(NO_TIMER, Release);
         if is_paused {
             page.close_at.store(NO_TIMER, Release);
+        } else {
+            self.note_resume();
         }
         self.switch(if is_paused { Gate::Paused } else { Gate::Recording }, now);
         self.ring();
+    }
+
+    /// Remembers a resume, which leaves no other sign if no call follows it.
+    pub fn note_resume(&self) {
+        // Read first, since every call of every process reads this cache line.
+        if self.page().was_resumed.load(Acquire) == 0 {
+            self.page().was_resumed.store(1, Release);
+        }
+    }
+
+    /// Whether any host's file remembers a resume.
+    pub fn was_resumed(path: &Path) -> bool {
+        let (mut bytes, offset) = ([0; 8], std::mem::offset_of!(Page, was_resumed) as u64);
+        let read = disk::open_to_read(path).and_then(|file| file.read_exact_at(&mut bytes, offset));
+        read.is_ok() && u64::from_le_bytes(bytes) == 1
     }
 
     /// Whether the session has reached its data limit. It can still be paused, since paused calls are no drops.

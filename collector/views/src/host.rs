@@ -20,7 +20,10 @@ fn read(Request { input, .. }: Request<'_>) -> Document<'_> {
         let text = "the host was not sampled; record with `mstx collect --host-sys=cpu,mem,disk,network`";
         notes.push(Note::warning("no_host_samples", text));
     } else if usage.samples == 0 {
-        let text = "no host sample is left: recording was paused, or --from and --to leave them all out";
+        let text = match input.walk.filter.from_ns.or(input.walk.filter.to_ns) {
+            Some(_) => "no host sample is left: recording was paused, or --from and --to leave them all out",
+            None => "no host sample is left: recording was paused, or has only just begun",
+        };
         notes.push(Note::warning("no_host_samples", text));
     }
     let (_, outcome) = mstx_analysis::thread_rows(&input.walk);

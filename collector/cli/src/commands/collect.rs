@@ -58,9 +58,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Err(mstx_launcher::replace_with(command).into());
     }
 
-    let mut settings = args.recording.settings()?;
-    settings.start_paused |= args.launcher.wait_for_signal;
-    let new = NewSession::create(&args.output, settings)?.for_launcher();
+    let mut options = args.recording.options()?;
+    options.waits_for_signal = args.launcher.wait_for_signal;
+    options.settings.start_paused |= options.waits_for_signal;
+    options.is_mstx_off = !args.msprof.records_events();
+    let new = NewSession::create(&args.output, options)?.for_launcher();
     if args.msprof.records_events() {
         for (name, value) in args.recording.variables(&new.settings)? {
             match value {

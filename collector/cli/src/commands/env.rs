@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     // Clap cannot require it, since it may come from the config file.
     let output = args.output.context("--output is required: the folder in which to record")?;
-    let new = NewSession::create(&output, args.recording.settings()?)?;
+    let new = NewSession::create(&output, args.recording.options()?)?;
     let mut stdout = std::io::stdout();
     let text = args.format.spell(&args.recording.variables(&new.settings)?, stdout.is_terminal())?;
     stdout.write_all(text.as_bytes()).context("cannot print the variables")?;

@@ -1,9 +1,10 @@
 //! Which processes are the program's.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mstx_reader::launcher::{Missing, ProcessSample};
+use mstx_reader::session::session_of;
 
 use super::Source;
 use super::process::Process;
@@ -16,8 +17,8 @@ pub struct Tree {
     outsiders: HashMap<u32, u64>,
     /// The launcher's ancestors, one of which adopts any orphan of the tree.
     adopters: HashSet<u32>,
-    /// The variable by which an orphan is known, if it lost its parent before it was seen.
-    session_variable: Vec<u8>,
+    /// The `MSTX_OUTPUT` by which an orphan is known, if it lost its parent before it was seen.
+    session: PathBuf,
     /// The newest pid, as of the last two searches. While it stays, nothing has started.
     newest_pids: [Option<String>; 2],
 }
@@ -32,7 +33,7 @@ impl Tree {
             members: BTreeMap::new(),
             outsiders: procfs::ids("/proc").collect(),
             adopters: std::iter::successors(Some(std::process::id()), parent).skip(1).chain([1]).collect(),
-            session_variable: [b"MSTX_OUTPUT=", session.as_os_str().as_encoded_bytes()].concat(),
+            session: session.into(),
             newest_pids: Default::default(),
         }
     }
@@ -100,16 +101,13 @@ impl Tree {
         newcomers.sort_by_key(|(pid, _, stat)| (stat.start_ns, *pid));
         for (pid, inode, stat) in newcomers {
             let parent = self.members.get(&stat.parent).filter(|parent| parent.stat().is_some());
-            if parent.is_some() || (self.adopters.contains(&stat.parent) && self.has_session_variable(pid)) {
+            if parent.is_some()
+                || (self.adopters.contains(&stat.parent) && session_of(pid).as_ref() == Some(&self.session))
+            {
                 self.members.insert(pid, Process::new(pid, &stat));
             } else if stat.parent == 0 || self.outsiders.contains_key(&stat.parent) {
                 self.outsiders.insert(pid, inode);
             }
         }
-    }
-
-    fn has_session_variable(&self, pid: u32) -> bool {
-        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|variable| variable == self.session_variable)
     }
 }

@@ -111,7 +111,7 @@ impl<W: Write> Tar<W> {
                     | SessionFile::Segment { process, .. }
                     | SessionFile::Carry { process },
                 ) => is_bad(process.to_owned()),
-                None => name.ends_with(".log"),
+                None => name.ends_with(".log") || name == crate::session::OPTIONS_FILE,
             };
             if is_copied {
                 self.add_file(&name, &entry.path(), File::open(entry.path()))?;

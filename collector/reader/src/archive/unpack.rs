@@ -85,7 +85,9 @@ impl Unpacked {
             );
             return Err(io::Error::other(problem));
         }
-        let is_needed = |name: &&str| SessionFile::parse(name).is_some() || *name == running::NAME;
+        let is_needed = |name: &&str| {
+            SessionFile::parse(name).is_some() || [running::NAME, crate::session::OPTIONS_FILE].contains(name)
+        };
         let name = path.file_name().and_then(|name| name.to_str()).filter(is_needed);
         let (Some(name), Some(folder), true) = (name, path.parent(), kind.is_file()) else { return Ok(None) };
         if !self.folders.contains_key(folder) {

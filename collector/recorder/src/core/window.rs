@@ -109,6 +109,9 @@ fn note(trace: &Trace, time: mstx_format::Nanos, mode: Mode) {
 /// The program's own pause or resume.
 pub fn set_paused(is_paused: bool) {
     let Some(trace) = Trace::current() else { return };
+    if !is_paused {
+        trace.session.control().note_resume();
+    }
     // A change of the gate that no call has seen yet came before this one.
     mode();
     let mode = if is_paused { Mode::Paused } else { open_mode() };

@@ -21,8 +21,11 @@ pub fn why_empty(walk: &Walk<'_>) -> Note {
     let everything = || memory::analyze(&Walk { filter: &Filter::default(), ..*walk }).0.pools;
     let pools = if walk.filter.is_empty() { Vec::new() } else { everything() };
     if pools.is_empty() {
-        let text = "no pool operation was recorded. An allocator must call mstxMemRegionsRegister; for torch_npu \
-                    or MindSpore, record with --framework memory";
+        let was_asked = walk.job.options().iter().flatten().any(|options| options.has_framework_memory);
+        let advice =
+            if was_asked { "" } else { "; for torch_npu or MindSpore, record with --framework memory" };
+        let text =
+            format!("no pool operation was recorded. An allocator must call mstxMemRegionsRegister{advice}");
         return Note::warning("no_pools", text);
     }
     let domains: BTreeSet<_> = pools.iter().map(|pool| quoted(&pool.domain)).collect();

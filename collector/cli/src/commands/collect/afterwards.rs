@@ -26,7 +26,7 @@ pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
         _ => args.output.join(name),
     };
     let has_traces = finished.session.has_traces();
-    if let Err(error) = describe(finished, has_traces, &folder, args) {
+    if let Err(error) = describe(has_traces, &folder, args) {
         say(format_args!("{error:#}"));
     }
     if !args.quiet {
@@ -50,11 +50,11 @@ pub fn conclude(finished: &Finished, args: &Args) -> ExitCode {
 }
 
 /// Prints the summary, or why there is nothing to summarise.
-fn describe(finished: &Finished, has_traces: bool, folder: &Path, args: &Args) -> anyhow::Result<()> {
+fn describe(has_traces: bool, folder: &Path, args: &Args) -> anyhow::Result<()> {
     if has_traces && !args.quiet {
         report::brief(folder)?;
     } else if !has_traces && args.msprof.records_events() {
-        print_notes(&[why_empty(&Job::open(&[folder.to_owned()])?, Some(&finished.settings))]);
+        print_notes(&[why_empty(&Job::open(&[folder.to_owned()])?)]);
     }
     Ok(())
 }
