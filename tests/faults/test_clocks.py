@@ -1,15 +1,21 @@
 """Times follow the monotonic clock, whatever the cycle counter and the wall clock do."""
 
 import platform
+import shlex
+import time
 from pathlib import Path
 
 import pytest
 
-from faults import TOLERANCE_NS, in_ways, notes, program
-from harness import RUNNER
+import harness
+import puppet
+from faults import TOLERANCE_NS, in_ways, notes, program, unshare
+from harness import RUNNER, Recording
 
-CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
-HAS_TSC = platform.machine() == "x86_64" and CLOCK_SOURCE.exists() and CLOCK_SOURCE.read_text() == "tsc\n"
+SOURCES = Path("/sys/devices/system/clocksource/clocksource0")
+OFFERED = SOURCES / "available_clocksource"
+COUNTER_SOURCES = {"tsc", "hyperv_clocksource_tsc_page"}
+HAS_TSC = OFFERED.exists() and not COUNTER_SOURCES.isdisjoint(OFFERED.read_text().split())
 USES_COUNTER = HAS_TSC or platform.machine() == "aarch64"
 MINUTE = 60 * 10**9
 
@@ -65,3 +71,42 @@ def test_the_monotonic_clock_gains_on_the_real_counter_and_leaps(recorder):
 @in_ways("alone")
 def test_simulated_clocks(recorder, scenario, step_ns, has_jumped):
     assert check_times(recorder, scenario, 2000, step_ns) == has_jumped
+
+
+@pytest.mark.native
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not OFFERED.exists(), reason="stands in for x86-64 guests"
+)
+@pytest.mark.parametrize(
+    ("offered", "clock"),
+    [
+        ("kvm-clock tsc acpi_pm", "cycle counter"),
+        ("hyperv_clocksource_tsc_page hyperv_clocksource_msr", "cycle counter"),
+        ("kvm-clock acpi_pm", "monotonic clock"),
+        ("hyperv_clocksource_msr", "monotonic clock"),
+        ("hpet tsc-early", "monotonic clock"),
+    ],
+)
+def test_the_counter_is_used_unless_the_kernel_has_rejected_it(tmp_path, offered, clock):
+    (tmp_path / "available_clocksource").write_text(offered + " \n")
+    (tmp_path / "current_clocksource").write_text(offered.split()[0] + "\n")
+    options = ["--log-level", "info"]
+    record = harness.collect_command(tmp_path / "out", puppet.program(), "mark one", options=options)
+    script = f"mount --bind {tmp_path} {SOURCES} && {shlex.join(map(str, record))}"
+    assert f"timing by the {clock}" in harness.run([*unshare("-Urm"), "sh", "-c", script]).stderr
+
+
+@pytest.mark.native
+@pytest.mark.skipif(not Path("/proc/self/timens_offsets").exists(), reason="needs time namespaces")
+@in_ways("launcher", "alone")
+def test_a_time_namespace_shifts_nothing(recorder):
+    def marking(name, *prefix):
+        return shlex.join(map(str, [*prefix, puppet.program(), f"mark {name}"]))
+
+    shifted = [*unshare("-UrTf"), "--monotonic"]
+    parts = [marking("ahead", *shifted, 86_400), marking("plain"), marking("behind", *shifted, -5)]
+    before = time.time_ns()
+    harness.run(recorder.launch("sh", "-c", " && ".join(parts)))
+    events = Recording(recorder.folder).events()
+    assert [event["name"] for event in events] == ["ahead", "plain", "behind"]
+    assert before < events[0]["start_ns"] and events[-1]["start_ns"] < time.time_ns()

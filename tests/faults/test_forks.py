@@ -87,3 +87,21 @@ def test_containers_with_equal_pids_share_a_folder(recorder):
     container = shlex.join([*unshare("-Urpf"), str(program("forks.c")), "exec", "1"])
     harness.run(recorder.launch("sh", "-ec", f"{container} & {container}; wait $!"))
     check_lives(Recording(recorder.folder), [1, 1])
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("how", ["fork", "raw"])
+@in_ways("launcher", "keyless")
+def test_children_are_noticed_where_the_kernel_wipes_nothing(recorder, how):
+    recording = recorder.run(program("refuse.c"), "madvise", program("forks.c"), how)
+    expected = {"processes": 9, "threads": 9, "marks": 13_500, "ranges": 10, "unmatched_ends": 8}
+    assert totals(recording) == expected
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("stage", ["loading", "attaching"])
+@in_ways("launcher", "alone")
+def test_a_child_forked_during_the_first_call_is_recorded(recorder, mode, stage):
+    events = recorder.run(program("first_call.c", mode=mode, link=["-rdynamic"]), stage).events()
+    assert sorted(names(events)) == ["child", "parent"]
+    assert len(grouped(events, "process")) == 2

@@ -20,14 +20,14 @@ def test_calls_from_a_signal_handler_are_recorded_or_counted(recorder):
     assert recorded_calls(report["totals"]) + lost == 3 * (calls["steps"] + calls["handled"])
 
 
-def test_jumping_out_of_a_call_tears_nothing(recorder):
-    recording = recorder.run(program("signals.c"), "abandon", 20)
+def test_jumping_out_of_a_call_tears_and_loses_nothing(recorder):
+    recording = recorder.run(program("signals.c"), "abandon", 100)
     report = recording.report()
     counts = counts_by_name(report)
-    assert counts.pop("before") == 1 and counts.keys() <= {"loop"}
+    assert counts.pop("before") == counts.pop("after") == 1 and counts.keys() <= {"loop"}
     # Each abandoned call may have got far enough to count.
-    accounted = counts.get("loop", 0) + report["totals"]["dropped_events"]
-    assert 0 <= accounted - printed(recording)["completed"] <= 20
+    assert 0 <= counts.get("loop", 0) - printed(recording)["completed"] <= 100
+    assert report["totals"]["dropped_events"] == 0
 
 
 @pytest.mark.native

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from faults import in_ways, names, printed, program, scaled, totals
 from harness import COLLECTOR, RUNNER, Recording, run_program
 
@@ -95,12 +97,15 @@ def test_ranges_end_on_another_thread_after_theirs_has_gone(recorder):
     assert (row["name"], row["self_ns"]) == ("handed over", row["total_ns"])
 
 
-def test_the_files_of_sessions_that_are_over_are_unmapped(tmp_path):
-    count = scaled(200)
-    result = run_program(program("sessions.c"), tmp_path, count, tool=COLLECTOR)
-    # What stays is the collector's own record of each session, and the place that its files had.
-    check_footprint(Recording(tmp_path, result), mappings=100 + 3 * count)
+@pytest.mark.parametrize(("count", "marks"), [(200, 5000), (2000, 1)])
+def test_sessions_that_are_over_leave_nothing_behind(tmp_path, count, marks):
+    count = scaled(count)
+    result = run_program(program("sessions.c"), tmp_path, count, marks, tool=COLLECTOR)
+    check_footprint(Recording(tmp_path, result))
+    sizes = printed(Recording(tmp_path, result))
+    # The last two sessions, with their blocks, may be larger than the early ones.
+    assert RUNNER or sizes["late_kib"] - sizes["early_kib"] < 2048, sizes
     for session in (0, count // 2, count - 1):
         report = Recording(tmp_path / str(session)).report()
-        assert [(row["name"], row["count"]) for row in report["marks"]] == [(f"session {session}", 5000)]
+        assert [(row["name"], row["count"]) for row in report["marks"]] == [(f"session {session}", marks)]
         assert not {note["kind"] for note in report["notes"]} & {"damaged_file", "dropped_events"}

@@ -127,6 +127,15 @@ def test_each_block_has_a_private_folder_and_only_its_own_events(tmp_path):
         assert finished(events) == {("early", name): 1, ("early", "decorated"): 1, ("default", "child"): 1}
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_pool_follows_the_current_block(tmp_path, method):
+    result = run([PYTHON, PROGRAMS / "python" / "reused_pool.py", method, tmp_path], env=python_environment())
+    folders = dict(line.split(maxsplit=1) for line in result.stdout.splitlines())
+    assert list(folders) == ["first", "second", "last"] and len(list(tmp_path.iterdir())) == 3
+    for name, folder in folders.items():
+        assert finished(Recording(folder).events()) == {("default", name): 20}
+
+
 def test_a_heap_is_registered_anew_in_each_block(tmp_path):
     code = """
         heap = mstx.Heap(0x1000, 0x100)

@@ -85,10 +85,10 @@ impl MessageTable {
         match message.text.len() {
             16..=32 => self.find_first(payload, message),
             8..16 => self.find_first(payload, message),
-            33..=MAX_SHORT_BYTES => self.find_first(payload, message),
+            length if length > MAX_SHORT_BYTES => None,
+            33.. => self.find_first(payload, message),
             4..8 => self.find_first(payload, message),
             0..4 => self.find_first(payload, message),
-            _ => None,
         }
     }
 

@@ -38,7 +38,8 @@ pub fn variables(
         ));
     }
     let mut variables = vec![(TOOL_VARIABLE, Some(collector.into()))];
-    variables.extend(gate.map(|gate| ("LD_PRELOAD", Some(gate.preload))));
+    variables
+        .extend(gate.into_iter().flat_map(|gate| gate.variables).map(|(name, value)| (name, Some(value))));
     variables.extend(settings.variables());
     Ok(variables)
 }

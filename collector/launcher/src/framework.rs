@@ -25,8 +25,8 @@ pub enum Framework {
 pub struct Gate {
     /// The value of `MSTX_INJECTION_PATH`.
     pub collector: PathBuf,
-    /// The value of `LD_PRELOAD`.
-    pub preload: OsString,
+    /// The other variables, with their values.
+    pub variables: [(&'static str, OsString); 2],
 }
 
 /// The dynamic loader splits its list at both, and has no way to escape them.
@@ -54,7 +54,12 @@ impl Framework {
         // Ours goes last, since sanitizers must come first. The frameworks split only at colons.
         let kept = own.filter(|entry| !entry.is_empty() && !is_gate(OsStr::from_bytes(entry).as_ref()));
         let preload = OsString::from_vec(kept.chain([path]).collect::<Vec<_>>().join(&b':'));
-        Ok(Gate { collector, preload })
+        // AddressSanitizer ends a program in which its runtime is not loaded first, lest another library's
+        // `malloc` come before its own. The collector has none. The user's own options come later, and so hold.
+        let own = std::env::var_os("ASAN_OPTIONS").filter(|own| !own.is_empty());
+        let asan = [Some("verify_asan_link_order=0".into()), own].into_iter().flatten();
+        let asan = asan.collect::<Vec<OsString>>().join(OsStr::new(":"));
+        Ok(Gate { collector, variables: [("LD_PRELOAD", preload), ("ASAN_OPTIONS", asan)] })
     }
 }
 

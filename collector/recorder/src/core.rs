@@ -7,16 +7,21 @@ mod allocator;
 mod arena;
 mod clock;
 mod process_local;
+mod recycler;
+mod sanitizer;
 mod syscall_guard;
 mod thread_cache;
 // What a forked child inherits.
+mod deferred_heaps;
 mod domains;
 mod event;
 mod ids;
+mod leader;
 mod runtime;
 // One process's part in a session.
 mod capture;
 mod lazy_file;
+mod membership;
 mod trace;
 mod window;
 // One thread's part.
@@ -28,12 +33,19 @@ mod writer;
 mod admission;
 mod calls;
 mod lifecycle;
+mod pools;
 mod record;
+mod sessions;
 
-pub use admission::{admits, count_missed, count_misuse};
-pub use calls::{create_domain, destroy_domain, end, mark, pool_event, start};
+// The recycler takes its atomics from here, so that a test can give it loom's.
+use std::sync::atomic;
+
+pub use admission::{count_missed, count_misuse};
+pub use calls::{create_domain, destroy_domain, end, mark, start};
+pub use deferred_heaps::Heap;
 pub use domains::Domain;
 pub use ids::new_handle;
-pub use lifecycle::{attach, begin_session, leave_session};
+pub use lifecycle::{attach, begin_session, set_paused};
+pub use pools::{admits, pool_event, register_heap, unregister_heap};
 pub use runtime::settings;
-pub use window::set_paused;
+pub use sessions::leave as leave_session;

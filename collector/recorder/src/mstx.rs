@@ -8,7 +8,7 @@ use mstx::tool::{
 };
 use mstx_format::{MemoryEvent, Misuse, RegionKey};
 
-use crate::core::{self, Domain, admits, count_misuse, pool_event};
+use crate::core::{self, Domain, Heap, admits, count_misuse, pool_event};
 
 struct Collector;
 
@@ -50,24 +50,16 @@ impl Tool for Collector {
 
     fn heap_register(&self, handle: DomainHandle, heap: HeapDesc<'_>) -> HeapHandle {
         let (domain, state) = (domain(handle), domain(handle).state());
-        let mut handle = 0;
-        if admits(state)
-            && let Some(VirtualRange { device, address, size }) = checked(heap.range())
-        {
-            handle = if state.is_framework() {
-                pool_event(domain, MemoryEvent::Reserved { device, size })
-            } else {
-                pool_event(domain, MemoryEvent::Heap { device, handle: 0, address, size })
-            };
-        }
-        HeapHandle(or_new_handle(handle))
+        let is_admitted = admits(state);
+        let range =
+            if is_admitted { checked(heap.range()) } else { heap.range().ok().filter(|_| state.is_on()) };
+        HeapHandle(range.map_or_else(core::new_handle, |VirtualRange { device, address, size }| {
+            core::register_heap(Heap { domain, device, address, size }, is_admitted)
+        }))
     }
 
     fn heap_unregister(&self, handle: DomainHandle, heap: HeapHandle) {
-        let (domain, state) = (domain(handle), domain(handle).state());
-        if admits(state) && !state.is_framework() {
-            pool_event(domain, MemoryEvent::HeapEnd { handle: heap.0 });
-        }
+        core::unregister_heap(domain(handle), heap.0);
     }
 
     #[inline(always)]

@@ -111,7 +111,8 @@ struct Page {
     duration_ns: AtomicU64,
     open_at: AtomicU64,
     close_at: AtomicU64,
-    _unused: [u64; 5],
+    _unused: [u64; 4],
+    leader: AtomicU64,
     losses: SessionLosses,
     usage: Usage,
     link: LauncherLink,
@@ -191,6 +192,30 @@ impl Control {
     /// Leaves the file for good. What is written afterwards goes nowhere.
     pub fn let_go(&self) {
         disk::let_go(&self.0);
+    }
+
+    /// Moves the page to the address of `old`, which has been let go and may still be read.
+    pub(crate) fn take_address_of(&mut self, old: Self) {
+        let (from, to) = (self.0.as_mut_ptr().cast(), old.0.as_mut_ptr().cast::<libc::c_void>());
+        // SAFETY: both are whole mappings of this size, and the first is not borrowed.
+        let moved = unsafe {
+            libc::mremap(from, FILE_BYTES, FILE_BYTES, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to)
+        };
+        // What is forgotten is either no longer mapped, or must stay so.
+        std::mem::forget(if moved == to { std::mem::replace(self, old) } else { old });
+    }
+
+    /// How workers find the process that began the session from inside, or 0.
+    pub fn leader(&self) -> &AtomicU64 {
+        &self.page().leader
+    }
+
+    /// Changes the gate word but not the gate, so that each process's next call looks at the session.
+    pub fn touch_gate(&self) {
+        let _ = self
+            .page()
+            .gate
+            .fetch_update(AcqRel, Acquire, |word| Some(GateWord(word).then(GateWord(word).gate()).0));
     }
 
     fn page(&self) -> &Page {

@@ -58,13 +58,6 @@ impl Mapping {
         // SAFETY: the lead is inside the mapping.
         unsafe { self.pages.add(self.lead) }
     }
-
-    /// Puts zeroed memory in its place. That frees its pages and its lock, and yet a late access is harmless.
-    pub fn let_go(&self) {
-        let flags = MapFlags::PRIVATE | MapFlags::FIXED;
-        // SAFETY: the pages are the mapping's own, and zeros are valid in all that we map.
-        let _ = unsafe { mm::mmap_anonymous(self.pages.as_ptr().cast(), self.bytes, READ_WRITE, flags) };
-    }
 }
 
 impl Drop for Mapping {

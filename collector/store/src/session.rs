@@ -69,6 +69,11 @@ impl Session {
         }
     }
 
+    /// Moves the control page to the address of that of `old`, so that a pointer to its gate stays valid.
+    pub fn take_address_of(&mut self, old: Self) {
+        self.control.take_address_of(old.control);
+    }
+
     /// Where the files are.
     pub fn folder(&self) -> &Path {
         &self.folder

@@ -106,14 +106,6 @@ impl TraceFile {
         })
     }
 
-    /// Leaves the file for good. What is written afterwards goes nowhere.
-    ///
-    /// # Safety
-    /// No payload of its slots is borrowed.
-    pub unsafe fn let_go(&self) {
-        self.mapped().map(|(_, map)| map).chain([&self.header]).for_each(Mapping::let_go);
-    }
-
     /// Where the file is.
     pub fn path(&self) -> &Path {
         &self.path

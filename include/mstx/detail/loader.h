@@ -9,13 +9,23 @@
 extern int mstxDetailGetpid(void) MSTX_DETAIL_LIBC("getpid");
 extern int mstxDetailPoll(void *files, unsigned long count, int milliseconds) MSTX_DETAIL_LIBC("poll");
 extern long mstxDetailWrite(int file, const void *bytes, size_t count) MSTX_DETAIL_LIBC("write");
+/* What pthread_atfork calls. That needs libpthread before glibc 2.28. */
+extern int mstxDetailRegisterAtfork(void (*before)(void), void (*parent)(void), void (*child)(void), void *module)
+    MSTX_DETAIL_LIBC("__register_atfork") __attribute__((__weak__));
+extern void *mstxDetailModule __asm__("__dso_handle") __attribute__((__visibility__("hidden")));
 
 enum {
     MSTX_DETAIL_FUNCTIONS = 14,
     /* The initialising thread may itself be waiting for the waiter: to join it, or for the
      * loader's lock. Past this limit, calls do nothing until initialisation ends. */
-    MSTX_DETAIL_WAIT_LIMIT_MS = 5000
+    MSTX_DETAIL_WAIT_LIMIT_MS = 5000,
+    /* A fork waits this long for the tool to be loaded. It may hold a lock that loading needs. */
+    MSTX_DETAIL_FORK_WAIT_LIMIT_MS = 1000
 };
+
+/* How far the initialising thread has got. A child that it is left out of can start again unless
+ * the tool is half loaded, or may hold locks, which the collector never does. */
+enum { MSTX_DETAIL_RESTARTABLE, MSTX_DETAIL_ABOUT_TO_LOAD, MSTX_DETAIL_LOADING, MSTX_DETAIL_IN_OTHER_TOOL };
 
 /* None of these is the address of a function or of a thread. */
 #define MSTX_DETAIL_NONE ((uintptr_t)0)
@@ -28,6 +38,7 @@ struct mstxDetailClient {
     /* One of the three constants, or the pthread_t of the initialising thread. */
     uintptr_t state;
     int initialisingProcess;
+    int phase;
     int waitExpired;
     uint64_t missedEvents;
     void *library;
@@ -38,19 +49,19 @@ struct mstxDetailClient {
 
 /* Weak, so that all files of a module share it; hidden, so that modules do not. The number
  * changes with the layout, since objects built with different headers may be linked together. */
-extern struct mstxDetailClient mstxDetailClient1 __attribute__((__weak__, __visibility__("hidden")));
-struct mstxDetailClient mstxDetailClient1 = {
-    {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, MSTX_DETAIL_UNTRIED, 0, 0, 0, NULL, {NULL}, {{NULL}}};
+extern struct mstxDetailClient mstxDetailClient2 __attribute__((__weak__, __visibility__("hidden")));
+struct mstxDetailClient mstxDetailClient2 = {
+    {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, MSTX_DETAIL_UNTRIED, 0, 0, 0, 0, NULL, {NULL}, {{NULL}}};
 
 static inline int mstxDetailGetTable(mstxFuncModule module, mstxFuncTable *table, unsigned *size) {
     const unsigned sizes[] = {MSTX_API_CORE_SIZE, MSTX_API_CORE2_SIZE, MSTX_API_CORE_MEM_SIZE};
     const unsigned firstFunctions[] = {0, 4, 9};
     unsigned index = (unsigned)module - (unsigned)MSTX_API_MODULE_CORE, slot;
     if (index >= 3 || !table || !size) return MSTX_FAIL;
-    *table = mstxDetailClient1.tables[index];
+    *table = mstxDetailClient2.tables[index];
     *size = sizes[index];
     for (slot = 1; slot < sizes[index]; slot++) {
-        (*table)[slot] = &mstxDetailClient1.staged[firstFunctions[index] + slot - 1];
+        (*table)[slot] = &mstxDetailClient2.staged[firstFunctions[index] + slot - 1];
     }
     return MSTX_SUCCESS;
 }
@@ -67,7 +78,7 @@ static inline void mstxDetailWarn(const char *reason) {
 }
 
 static inline void mstxDetailFinish(int accepted) {
-    struct mstxDetailClient *client = &mstxDetailClient1;
+    struct mstxDetailClient *client = &mstxDetailClient2;
     unsigned index;
     for (index = 0; index < MSTX_DETAIL_FUNCTIONS; index++) {
         uintptr_t function = accepted ? (uintptr_t)client->staged[index] : MSTX_DETAIL_NONE;
@@ -78,19 +89,54 @@ static inline void mstxDetailFinish(int accepted) {
 
 /* Lets the collector report the events that came too early for it. */
 static inline void mstxDetailReportMissed(void) {
-    uint64_t missed = __atomic_exchange_n(&mstxDetailClient1.missedEvents, 0, __ATOMIC_ACQ_REL);
+    uint64_t missed = __atomic_exchange_n(&mstxDetailClient2.missedEvents, 0, __ATOMIC_ACQ_REL);
     if (missed) {
         int savedErrno = errno;
-        mstxFuncPointer report = mstxDetailSymbol(mstxDetailClient1.library, "mstxCollectorCountDropped");
+        mstxFuncPointer report = mstxDetailSymbol(mstxDetailClient2.library, "mstxCollectorCountDropped");
         (void)dlerror();
         if (report) ((void (*)(uint64_t))report)(missed);
         errno = savedErrno;
     }
 }
 
+/* Keeps forks out of dlopen, since a child could never finish loading the library. */
+static inline void mstxDetailBeforeFork(void) {
+    struct mstxDetailClient *client = &mstxDetailClient2;
+    int savedErrno = errno, waitedMs;
+    for (waitedMs = 0; waitedMs < MSTX_DETAIL_FORK_WAIT_LIMIT_MS; waitedMs++) {
+        int phase = __atomic_load_n(&client->phase, __ATOMIC_ACQUIRE);
+        if (phase != MSTX_DETAIL_ABOUT_TO_LOAD && phase != MSTX_DETAIL_LOADING) break;
+        if (__atomic_load_n(&client->state, __ATOMIC_ACQUIRE) == (uintptr_t)pthread_self()) break;
+        mstxDetailPoll(NULL, 0, 1);
+    }
+    errno = savedErrno;
+}
+
+static inline void mstxDetailAttach(void) {
+    struct mstxDetailClient *client = &mstxDetailClient2;
+    mstxInitInjectionFunc initialise;
+    int accepted, phase = MSTX_DETAIL_RESTARTABLE;
+    if (mstxDetailSecureGetenv("MSTX_INJECTION_PATH")) {
+        __atomic_store_n(&client->phase, MSTX_DETAIL_ABOUT_TO_LOAD, __ATOMIC_RELEASE);
+        if (mstxDetailRegisterAtfork) {
+            mstxDetailRegisterAtfork(mstxDetailBeforeFork, NULL, NULL, &mstxDetailModule);
+        }
+        __atomic_store_n(&client->phase, MSTX_DETAIL_LOADING, __ATOMIC_RELEASE);
+    }
+    initialise = mstxDetailDiscover(&client->library, mstxDetailWarn);
+    if (initialise && !mstxDetailSymbol(client->library, "mstxCollectorPause")) {
+        phase = MSTX_DETAIL_IN_OTHER_TOOL;
+        (void)dlerror();
+    }
+    __atomic_store_n(&client->phase, phase, __ATOMIC_RELEASE);
+    accepted = initialise && initialise(mstxDetailGetTable) == MSTX_SUCCESS;
+    mstxDetailFinish(accepted);
+    if (accepted) mstxDetailReportMissed();
+}
+
 /* Looks for a tool, or waits for the thread that does. Tells whether one is attached. */
 static inline int mstxDetailSettle(void) {
-    struct mstxDetailClient *client = &mstxDetailClient1;
+    struct mstxDetailClient *client = &mstxDetailClient2;
     const uintptr_t self = (uintptr_t)pthread_self();
     int savedErrno = errno, waitedMs = 0;
     uintptr_t state;
@@ -103,14 +149,17 @@ static inline int mstxDetailSettle(void) {
             __atomic_store_n(&client->initialisingProcess, mstxDetailGetpid(), __ATOMIC_RELAXED);
             if (__atomic_compare_exchange_n(&client->state, &state, self, 0, __ATOMIC_ACQ_REL,
                                             __ATOMIC_ACQUIRE)) {
-                mstxInitInjectionFunc initialise = mstxDetailDiscover(&client->library, mstxDetailWarn);
-                int accepted = initialise && initialise(mstxDetailGetTable) == MSTX_SUCCESS;
-                mstxDetailFinish(accepted);
-                if (accepted) mstxDetailReportMissed();
+                mstxDetailAttach();
             }
         } else if (__atomic_load_n(&client->initialisingProcess, __ATOMIC_RELAXED) != mstxDetailGetpid()) {
-            /* A fork left the initialising thread behind, maybe with the tool's locks held. */
-            mstxDetailFinish(0);
+            /* A fork left the initialising thread behind. */
+            if (__atomic_load_n(&client->phase, __ATOMIC_ACQUIRE) <= MSTX_DETAIL_ABOUT_TO_LOAD) {
+                __atomic_compare_exchange_n(&client->state, &state, MSTX_DETAIL_UNTRIED, 0, __ATOMIC_ACQ_REL,
+                                            __ATOMIC_ACQUIRE);
+            } else {
+                __atomic_store_n(&client->phase, MSTX_DETAIL_IN_OTHER_TOOL, __ATOMIC_RELEASE);
+                mstxDetailFinish(0);
+            }
         } else if (__atomic_load_n(&client->waitExpired, __ATOMIC_RELAXED)) {
             break;
         } else if (waitedMs++ == MSTX_DETAIL_WAIT_LIMIT_MS) {
@@ -124,11 +173,11 @@ static inline int mstxDetailSettle(void) {
 }
 
 static __attribute__((__noinline__, __cold__, __unused__)) uintptr_t mstxDetailFirstCall(unsigned index) {
-    if (mstxDetailSettle()) return __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE);
+    if (mstxDetailSettle()) return __atomic_load_n(&mstxDetailClient2.live[index], __ATOMIC_ACQUIRE);
     /* Asking for the tool's id, and creating or destroying a domain, are not events. */
-    if (index < 3 || index > 5) __atomic_fetch_add(&mstxDetailClient1.missedEvents, 1, __ATOMIC_ACQ_REL);
+    if (index < 3 || index > 5) __atomic_fetch_add(&mstxDetailClient2.missedEvents, 1, __ATOMIC_ACQ_REL);
     /* Attaching may have ended, and made its report, since this thread gave up waiting. */
-    if (__atomic_load_n(&mstxDetailClient1.state, __ATOMIC_ACQUIRE) == MSTX_DETAIL_ATTACHED) {
+    if (__atomic_load_n(&mstxDetailClient2.state, __ATOMIC_ACQUIRE) == MSTX_DETAIL_ATTACHED) {
         mstxDetailReportMissed();
     }
     return MSTX_DETAIL_NONE;
@@ -136,7 +185,7 @@ static __attribute__((__noinline__, __cold__, __unused__)) uintptr_t mstxDetailF
 
 /* The tool's function, or 0. With no tool this is one load and one branch. */
 static inline __attribute__((__always_inline__)) uintptr_t mstxDetailFunction(unsigned index) {
-    uintptr_t function = __atomic_load_n(&mstxDetailClient1.live[index], __ATOMIC_ACQUIRE);
+    uintptr_t function = __atomic_load_n(&mstxDetailClient2.live[index], __ATOMIC_ACQUIRE);
     if (__builtin_expect(function == MSTX_DETAIL_NONE, 1)) return MSTX_DETAIL_NONE;
     /* Keeps the compiler from testing for UNTRIED first. */
     __asm__ __volatile__("" : "+r"(function));
@@ -147,7 +196,7 @@ static inline __attribute__((__always_inline__)) uintptr_t mstxDetailFunction(un
 static inline void mstxDetailCallCollector(const char *name) {
     if (mstxDetailSettle()) {
         int savedErrno = errno;
-        mstxFuncPointer call = mstxDetailSymbol(mstxDetailClient1.library, name);
+        mstxFuncPointer call = mstxDetailSymbol(mstxDetailClient2.library, name);
         (void)dlerror();
         if (call) call();
         errno = savedErrno;

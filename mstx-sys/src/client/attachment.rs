@@ -7,11 +7,11 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
 use std::time::Duration;
 use std::{mem, thread};
 
-use super::library::{AttachError, Library};
+use super::library::{self, AttachError, Library};
 use super::tables;
 use crate::mstxInitInjectionFunc;
 
@@ -23,7 +23,18 @@ const UNTRIED: usize = 2;
 /// lock. Past this limit, calls do nothing until initialisation ends.
 const WAIT_LIMIT_MS: u32 = 5000;
 
-/// One of the constants above, or the `pthread_t` of the initialising thread.
+/// A fork waits this long for the tool to be loaded. The forking thread may hold a lock that loading needs.
+const FORK_WAIT_LIMIT_MS: u32 = 1000;
+
+/// How far the initialising thread has got. A child that it is left out of can start again unless the tool is
+/// half loaded, or may hold locks, which the collector never does.
+const RESTARTABLE: u8 = 0;
+const ABOUT_TO_LOAD: u8 = 1;
+const LOADING: u8 = 2;
+const IN_OTHER_TOOL: u8 = 3;
+
+static PHASE: AtomicU8 = AtomicU8::new(RESTARTABLE);
+/// [`NO_TOOL`], [`ATTACHED`], [`UNTRIED`], or the `pthread_t` of the initialising thread.
 static STATE: AtomicUsize = AtomicUsize::new(UNTRIED);
 static INITIALISING_PROCESS: AtomicI32 = AtomicI32::new(0);
 static WAIT_EXPIRED: AtomicBool = AtomicBool::new(false);
@@ -68,7 +79,7 @@ pub fn attach(path: &CStr) -> Result<(), AttachError> {
     if !settle() || !claim(NO_TOOL) {
         return Err(AttachError::AlreadyAttached);
     }
-    let outcome = Library::open(path).and_then(|library| introduce(library, library.entry_point()?));
+    let outcome = load(|| Library::open(path)).and_then(|library| introduce(library, library.entry_point()?));
     finish(outcome.is_ok());
     outcome
 }
@@ -109,14 +120,20 @@ pub(super) fn settle() -> bool {
             NO_TOOL | ATTACHED => return true,
             UNTRIED => {
                 if claim(UNTRIED) {
-                    finish(
-                        Library::discover().is_some_and(|(library, entry)| introduce(library, entry).is_ok()),
-                    );
+                    let found = if library::injection_path().is_some() {
+                        load(Library::discover)
+                    } else {
+                        Library::discover()
+                    };
+                    finish(found.is_some_and(|(library, entry)| introduce(library, entry).is_ok()));
                 }
             }
             owner if owner == this_thread() => return false,
-            // A fork left the initialising thread behind, maybe with the tool's locks held.
-            _ if INITIALISING_PROCESS.load(Relaxed) != this_process() => finish(false),
+            // A fork left the initialising thread behind.
+            owner if INITIALISING_PROCESS.load(Relaxed) != this_process() => match PHASE.load(Acquire) {
+                RESTARTABLE | ABOUT_TO_LOAD => _ = STATE.compare_exchange(owner, UNTRIED, AcqRel, Acquire),
+                _ => finish(false),
+            },
             _ if WAIT_EXPIRED.load(Relaxed) => return false,
             _ if waited_ms == WAIT_LIMIT_MS => WAIT_EXPIRED.store(true, Relaxed),
             _ => {
@@ -133,14 +150,36 @@ fn claim(from: usize) -> bool {
     STATE.compare_exchange(from, this_thread(), AcqRel, Acquire).is_ok()
 }
 
+/// Runs `open`, and keeps other threads' forks out of it: a child could never finish loading the library.
+fn load<T>(open: impl FnOnce() -> T) -> T {
+    extern "C" fn before_fork() {
+        let _errno = SavedErrno::new();
+        let is_loading = |_: &u32| {
+            matches!(PHASE.load(Acquire), ABOUT_TO_LOAD | LOADING) && STATE.load(Acquire) != this_thread()
+        };
+        (0..FORK_WAIT_LIMIT_MS).take_while(is_loading).for_each(|_| thread::sleep(Duration::from_millis(1)));
+    }
+    PHASE.store(ABOUT_TO_LOAD, Release);
+    // SAFETY: the handler only waits, and libc removes it if this module is unloaded.
+    unsafe { libc::pthread_atfork(Some(before_fork), None, None) };
+    PHASE.store(LOADING, Release);
+    let opened = open();
+    PHASE.store(RESTARTABLE, Release);
+    opened
+}
+
 fn introduce(library: Library, entry_point: mstxInitInjectionFunc) -> Result<(), AttachError> {
     TOOL.store(library.0, Relaxed);
+    if library.symbol(c"mstxCollectorPause").is_none() {
+        PHASE.store(IN_OTHER_TOOL, Release);
+    }
     if tables::offer(entry_point) { Ok(()) } else { Err(AttachError::Refused) }
 }
 
 fn finish(accepted: bool) {
     tables::publish(accepted);
     STATE.store(if accepted { ATTACHED } else { NO_TOOL }, Release);
+    PHASE.store(RESTARTABLE, Release);
     report_missed_events();
 }
 

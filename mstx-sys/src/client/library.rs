@@ -92,7 +92,7 @@ impl Library {
     }
 }
 
-fn injection_path() -> Option<&'static CStr> {
+pub(super) fn injection_path() -> Option<&'static CStr> {
     // SAFETY: the result is null or a C string in the environment, which is used at once.
     unsafe {
         let path = secure_getenv(c"MSTX_INJECTION_PATH".as_ptr());

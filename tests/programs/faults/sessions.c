@@ -1,4 +1,4 @@
-/* sessions FOLDER COUNT: records COUNT sessions, one after another, while another thread never stops calling. */
+/* sessions FOLDER COUNT MARKS: records COUNT sessions in turn, while another thread never stops calling. */
 #include "faults.h"
 
 static int is_over;
@@ -13,7 +13,7 @@ static void *keep_calling(void *unused) {
 
 int main(int argc, char **argv) {
     char folder[4096];
-    assert(argc == 3);
+    assert(argc == 4);
     mstxDomainCreateA("attached");
     void *collector = dlopen(getenv("MSTX_INJECTION_PATH"), RTLD_NOW);
     int (*begin)(const char *) = dlsym(collector, "mstxCollectorBegin");
@@ -22,11 +22,13 @@ int main(int argc, char **argv) {
     for (long session = 0; session < atol(argv[2]); session++) {
         snprintf(folder, sizeof folder, "%s/%ld", argv[1], session);
         assert(begin(folder) == 0);
-        for (int step = 0; step < 5000; step++) mark("session %ld", session);
+        for (int step = 0; step < atoi(argv[3]); step++) mark("session %ld", session);
         end();
+        if (session == 20) printf("early_kib %ld\n", status_field("VmSize:"));
     }
     __atomic_store_n(&is_over, 1, __ATOMIC_RELAXED);
     pthread_join(background, NULL);
     print_footprint();
+    printf("late_kib %ld\n", status_field("VmSize:"));
     return 0;
 }

@@ -32,7 +32,7 @@ static void interrupt(long signals) {
 
 static void jump_out(int signal) { siglongjmp(escape, signal); }
 
-/* A call that is abandoned halfway must leave the trace whole, and later calls recorded or counted. */
+/* A call that is abandoned halfway must leave the trace whole, and later calls recorded. */
 static void abandon(long jumps) {
     static volatile long completed;
     mstxMarkA("before", NULL);
@@ -42,6 +42,7 @@ static void abandon(long jumps) {
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 200}}, NULL);
         for (;; completed++) mstxMarkA("loop", NULL);
     }
+    mstxMarkA("after", NULL);
     printf("completed %ld\n", completed);
 }
 

@@ -5,10 +5,11 @@ use mstx_store::{TraceFile, host};
 
 use super::capture::Capture;
 use super::domains::State;
+use super::membership::{MEMBERSHIP, with_trace};
 use super::syscall_guard::SyscallGuard;
-use super::trace::Trace;
+use super::thread::Frame;
 use super::window::{self, Mode};
-use super::{runtime, threads};
+use super::{runtime, sessions, threads};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -33,9 +34,13 @@ pub fn is_plainly_admitted(domain: State, is_start: bool) -> Option<bool> {
 /// The verdict on any call. `range_name` is given for a start.
 #[cold]
 pub fn judge(domain: State, range_name: Option<&[u8]>) -> Verdict {
+    let Some(membership) = sessions::latest() else {
+        window::mode();
+        return Verdict::Skip;
+    };
     let mode = window::mode();
     if mode == Mode::Capturing {
-        let Some(trace) = Trace::current() else { return Verdict::Skip };
+        let trace = membership.trace();
         if let (Some(name), None) = (range_name, domain.misuse())
             && let Some(range) = runtime::settings().and_then(|settings| settings.capture.as_ref())
             && trace.capture.chooses(range, name)
@@ -60,36 +65,25 @@ pub fn judge(domain: State, range_name: Option<&[u8]>) -> Verdict {
     }
 }
 
-/// Whether to record the pool events of one call. If the session is full, the call is counted as dropped.
-#[inline(always)]
-pub fn admits(domain: State) -> bool {
-    #[cold]
-    fn judge_and_count(domain: State) -> bool {
-        let verdict = judge(domain, None);
-        (verdict == Verdict::Full).then(|| count_drops(DropCause::SizeLimit, 1));
-        verdict == Verdict::Record
-    }
-    is_plainly_admitted(domain, false).unwrap_or_else(|| judge_and_count(domain))
-}
-
 /// Lets go of a capture range if `has_ended`, which closes the window if it was the last to be open.
 #[cold]
 pub fn release_capture_if(has_ended: impl FnOnce(&Capture) -> bool) {
-    if let Some(trace) = Trace::current().filter(|trace| has_ended(&trace.capture) && trace.capture.release())
-    {
-        trace.note_switch(host::now(), false);
-    }
+    with_trace(|trace| {
+        if has_ended(&trace.capture) && trace.capture.release() {
+            trace.note_switch(host::now(), false);
+        }
+    });
 }
 
 #[cold]
 pub fn count_drops(cause: DropCause, calls: u64) {
-    Trace::current().inspect(|trace| trace.count_drops(cause, calls));
+    with_trace(|trace| trace.count_drops(cause, calls));
 }
 
 /// Counts the end of a range whose start was dropped.
 #[cold]
 pub fn count_orphaned_end() {
-    Trace::current().inspect(|trace| trace.count_drops(trace.last_drop_cause(), 1));
+    with_trace(|trace| trace.count_drops(trace.last_drop_cause(), 1));
 }
 
 /// Calls that never reached us are drops only if they would have been recorded.
@@ -102,9 +96,10 @@ pub fn count_missed(calls: u64) {
 /// Counts a call that broke its API's rules.
 #[cold]
 pub fn count_misuse(kind: Misuse) {
-    let Some(trace) = Trace::current() else { return };
+    let Some(membership) = MEMBERSHIP.get() else { return };
+    let trace = membership.trace();
     let create_file = || {
-        let (_writer, _guard) = (threads::lock_current()?, SyscallGuard::new());
+        let (_writer, _guard) = (threads::lock_current(Frame::here())?, SyscallGuard::new());
         trace.file().map(TraceFile::status).map_err(|error| mstx_store::drop_cause(&error))
     };
     match trace.status().map_or_else(create_file, Ok) {

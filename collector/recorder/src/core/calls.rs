@@ -2,12 +2,15 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use mstx_format::{MAX_DOMAIN_BYTES, MemoryEvent, Misuse};
+use mstx_format::{MAX_DOMAIN_BYTES, Misuse};
 
 use super::admission::{self, count_misuse};
 use super::domains::{self, Domain};
-use super::event::{End, Memory, Named, Scope};
-use super::record::{fast_path, slow_path};
+use super::event::{End, Named, Scope};
+use super::membership::MEMBERSHIP;
+use super::record::{Begun, fast_path, slow_path};
+use super::sanitizer::Unobserved;
+use super::thread::Frame;
 use super::{capture, ids, runtime};
 
 /// An instant. `text` is asked for only if it is needed, and `stream` is a device stream or 0.
@@ -27,7 +30,7 @@ fn named<'a, const IS_START: bool>(scope: Scope, text: impl FnOnce() -> &'a [u8]
     match admission::is_plainly_admitted(scope.domain.state(), IS_START) {
         Some(true) => fast_path(scope, || Named::<IS_START>(text())),
         Some(false) => 0,
-        None => slow_path(Named::<IS_START>(text()), scope, None),
+        None => slow_path(Named::<IS_START>(text()), scope, Begun::No(Frame::here())),
     }
 }
 
@@ -47,13 +50,6 @@ pub fn end(id: u64) {
     }
 }
 
-/// Records an event of a call that [`admits`](admission::admits) let in. Returns the handle that it gave a
-/// heap or region, or 0.
-#[inline(always)]
-pub fn pool_event(domain: Domain, event: MemoryEvent) -> u64 {
-    fast_path(Scope { domain, stream: 0 }, || Memory(event))
-}
-
 /// The handle of the domain with this name, or 0 if the name is missing or too long.
 #[inline(always)]
 pub fn create_domain(name: Option<&[u8]>) -> usize {
@@ -66,9 +62,10 @@ fn add_domain(name: Option<&[u8]>) -> usize {
         count_misuse(Misuse::BadDomainName);
         return 0;
     };
+    let _unobserved = Unobserved::begin();
     let is_admitted = runtime::settings().is_none_or(|settings| settings.domains.admits(name));
-    if let (false, Some(session)) = (is_admitted, runtime::session()) {
-        session.control().counts().filtered_domains.add(1);
+    if let (false, Some(current)) = (is_admitted, MEMBERSHIP.get()) {
+        current.session.control().counts().filtered_domains.add(1);
     }
     // With no room its events go to the default domain, since frameworks take null for "no domains, ever".
     let domain = domains::add(name, is_admitted);

@@ -3,7 +3,7 @@
 //! A [`TickConversion`] holds for at most a millisecond. The first call to find it expired compares the counter
 //! with `CLOCK_MONOTONIC` and makes the next, which every thread of the process then copies. So threads agree,
 //! the trace holds plain nanoseconds, and drift never adds up. Until the rate is known, and after a jump, calls
-//! read the monotonic clock themselves.
+//! read the monotonic clock themselves. After several jumps in a row they do so for good.
 
 use bytemuck::Zeroable;
 use mstx_format::Nanos;
@@ -21,6 +21,9 @@ const MAX_SAMPLE_NS: u64 = 4_000;
 const MAX_ERROR_NS: u64 = 10_000;
 /// NTP changes the monotonic clock's rate by at most 500 ppm each way.
 const DRIFT_DIVISOR: u64 = 500;
+/// A counter that jumps this often, each time within a second of the last, differs between cores or is unsteady.
+const MAX_JUMPS: u32 = 4;
+const JUMP_MEMORY_NS: u64 = 1_000_000_000;
 const RATE_SHIFT: u32 = 32;
 
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
@@ -30,20 +33,7 @@ impl Ticks {
     /// Only for a process that uses the counter: elsewhere reading it may be slow or forbidden.
     #[inline(always)]
     pub fn now() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has the instruction.
-        return Self(unsafe { std::arch::x86_64::_rdtsc() });
-        #[cfg(target_arch = "aarch64")]
-        {
-            let ticks;
-            // SAFETY: Linux lets every process read the virtual counter.
-            unsafe {
-                std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack, preserves_flags))
-            };
-            Self(ticks)
-        }
-        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-        Self(host::now().0)
+        Self(host::read_counter())
     }
 
     fn since(self, earlier: Self) -> u64 {
@@ -114,6 +104,8 @@ pub struct Calibration {
     base: Sample,
     /// The rate, and the nanoseconds that it was measured over.
     estimate: Option<(u64, u64)>,
+    recent_jumps: u32,
+    last_jump: Nanos,
 }
 
 impl Calibration {
@@ -124,7 +116,11 @@ impl Calibration {
         let direct = Reading::direct();
         let is_due =
             self.last.is_none_or(|last| direct.time.since(last.time) >= MIN_BASELINE_NS - MAX_ERROR_NS);
-        is_due.then(Sample::take).flatten().map_or(direct, |sample| self.learn(sample))
+        (is_due && self.is_steady()).then(Sample::take).flatten().map_or(direct, |sample| self.learn(sample))
+    }
+
+    fn is_steady(&self) -> bool {
+        self.recent_jumps < MAX_JUMPS
     }
 
     fn learn(&mut self, sample: Sample) -> Reading {
@@ -138,6 +134,9 @@ impl Calibration {
         let was_estimated = self.estimate.is_some();
         if !self.agrees(last, sample) {
             (self.base, self.estimate, reading.has_jumped) = (sample, None, true);
+            let is_recent =
+                sample.time.since(std::mem::replace(&mut self.last_jump, sample.time)) < JUMP_MEMORY_NS;
+            self.recent_jumps = if is_recent { self.recent_jumps + 1 } else { 1 };
             return reading;
         }
         self.measure(sample);
@@ -191,7 +190,7 @@ mod tests {
             let is_due =
                 calibration.last.is_none_or(|last| time - last.time.0 >= MIN_BASELINE_NS - MAX_ERROR_NS);
             let read = calibration.conversion.at(sample.ticks).unwrap_or_else(|| {
-                let reading = is_due.then(|| calibration.learn(sample));
+                let reading = (is_due && calibration.is_steady()).then(|| calibration.learn(sample));
                 jumps += usize::from(reading.as_ref().is_some_and(|reading| reading.has_jumped));
                 reading.map_or(sample.time, |reading| reading.time)
             });
@@ -216,6 +215,12 @@ mod tests {
             let (worst, jumps) = simulate(step_ns, 100_000, |time| time / 40);
             assert!(worst < 200 && jumps == 0, "off by {worst} ns, {jumps} jumps");
         }
+    }
+
+    #[test]
+    fn a_counter_that_differs_between_cores_is_given_up() {
+        let (worst, jumps) = simulate(1_000, 200_000, |time| time * 3 + time / 5_000_000 % 2 * 30_000_000);
+        assert!(worst < 200 && jumps == MAX_JUMPS as usize, "off by {worst} ns, {jumps} jumps");
     }
 
     #[test]

@@ -15,6 +15,13 @@ pub struct WriteState {
     pub encoder: Encoder,
 }
 
+impl WriteState {
+    /// The next ids may have been written already.
+    pub fn skip_ids(&mut self) {
+        (self.range_ids, self.handles) = (Run::zeroed(), Run::zeroed());
+    }
+}
+
 /// Where an event belongs. It is apart from the event so that both travel in registers.
 #[derive(Clone, Copy)]
 pub struct Scope {
@@ -89,15 +96,18 @@ impl Event for End {
     }
 }
 
-/// A pool operation. A heap or region gets its handle as it is written.
+/// A pool operation. A heap or region with no handle gets one as it is written.
 #[derive(Clone, Copy)]
-pub struct Memory(pub MemoryEvent);
+pub struct Memory<const IGNORES_WINDOW: bool>(pub MemoryEvent);
 
-impl Event for Memory {
+impl<const IGNORES_WINDOW: bool> Event for Memory<IGNORES_WINDOW> {
+    const IGNORES_WINDOW: bool = IGNORES_WINDOW;
+
     #[inline(always)]
     fn write<const FAST: bool>(self, Scope { domain, .. }: Scope, place: Place<'_>) -> Option<u64> {
         let (Self(mut event), Place { state, payload, time }, mut result) = (self, place, 0);
-        if let MemoryEvent::Heap { handle, .. } | MemoryEvent::Region { handle, .. } = &mut event {
+        if let MemoryEvent::Heap { handle: handle @ 0, .. } | MemoryEvent::Region { handle, .. } = &mut event
+        {
             result = state.handles.take_handle();
             *handle = result;
         }

@@ -40,7 +40,7 @@ impl LazyFile {
             return Ok(file);
         }
         let runtime = runtime::get().ok_or(io::ErrorKind::NotFound)?;
-        let identity = identify(session, start, runtime.has_unseen_past(session));
+        let identity = identify(session, start, runtime.has_unseen_past());
         let file = TraceFile::create(session, identity, hides_from_children)?;
         let file = self.file.get_or_init(|| file);
         catch_up(file);

@@ -1,25 +1,27 @@
-//! The settings, the session and the log. A forked child inherits all of it.
+//! The settings and the log. A forked child inherits all of it.
 
-use std::ffi::{CStr, CString, c_char};
-use std::ptr::{self, null_mut};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::{fmt, io};
 
-use mstx_store::{Clock, LogLevel, Session, Settings, host};
+use mstx_store::{Clock, LogLevel, Settings, host};
 
 use super::syscall_guard::SyscallGuard;
+use super::{process_local, sanitizer};
 
 static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
-static SESSION: AtomicPtr<Session> = AtomicPtr::new(null_mut());
+/// Whether the process has left the session that its environment names, or has joined another.
+pub static HAS_MOVED: AtomicBool = AtomicBool::new(false);
 pub static HAS_EXITED: AtomicBool = AtomicBool::new(false);
 
 /// What is fixed when the first client attaches.
 pub struct Runtime {
     pub settings: Settings,
     pub uses_counter: bool,
-    /// The session that the environment names.
-    pub first_session: Option<Session>,
+    /// Whether calls may take the fast path.
+    pub uses_thread_cache: bool,
     first_pid: rustix::process::Pid,
 }
 
@@ -30,54 +32,44 @@ impl Runtime {
             log_to(&Settings::default(), LogLevel::Error, message);
         };
         let settings = Settings::from_variables(variable).inspect_err(report).ok()?;
-        let first_session = settings.folder.as_deref().and_then(|folder| {
-            let report = |error: &io::Error| {
-                let message =
-                    format_args!("cannot record into {folder:?}: {}; choose another folder", Cause(error));
-                log_to(&settings, LogLevel::Error, message);
-            };
-            Session::join(folder, &settings).inspect_err(report).ok()
-        });
+        if is_statically_linked() {
+            let message = format_args!("cannot record a statically linked program; link it without -static");
+            log_to(&settings, LogLevel::Error, message);
+            return None;
+        }
         let uses_counter = settings.clock == Clock::Auto && host::has_steady_counter();
-        Some(Self { uses_counter, first_pid: rustix::process::getpid(), first_session, settings })
+        let uses_thread_cache = uses_counter && process_local::is_wiped_on_fork() && !sanitizer::is_present();
+        Some(Self { uses_counter, uses_thread_cache, first_pid: rustix::process::getpid(), settings })
     }
 
-    /// Returns false if another thread's came first.
-    pub fn publish(self) -> bool {
+    /// Another thread's may have come first.
+    pub fn publish(self) {
         let new = Box::into_raw(Box::new(self));
         // SAFETY: on failure it was never shared.
         let discard = |_| drop(unsafe { Box::from_raw(new) });
-        RUNTIME.compare_exchange(null_mut(), new, AcqRel, Acquire).map_err(discard).is_ok()
+        let _ = RUNTIME.compare_exchange(null_mut(), new, AcqRel, Acquire).map_err(discard);
     }
 
     /// Whether the program may have made calls that this session cannot hold, before a fork or before it began.
-    pub fn has_unseen_past(&self, session: &Session) -> bool {
-        rustix::process::getpid() != self.first_pid || !self.is_first(session)
+    pub fn has_unseen_past(&self) -> bool {
+        rustix::process::getpid() != self.first_pid || HAS_MOVED.load(Acquire)
     }
+}
 
-    pub fn is_first(&self, session: &Session) -> bool {
-        self.first_session.as_ref().is_some_and(|first| ptr::eq(first, session))
+/// Such a program loads a second libc along with us. That one knows nothing of the program's threads, pthread
+/// keys, forks or exit. It also loads a dynamic linker that never runs, and so never sets its debugger interface.
+fn is_statically_linked() -> bool {
+    unsafe extern "C" {
+        /// The first field, `r_version`.
+        static _r_debug: c_int;
     }
+    // SAFETY: glibc's dynamic linker defines it.
+    unsafe { (&raw const _r_debug).read_volatile() == 0 }
 }
 
 pub fn get() -> Option<&'static Runtime> {
     // SAFETY: it is published whole, and never freed.
     unsafe { RUNTIME.load(Acquire).as_ref() }
-}
-
-/// The session that this process is in.
-pub fn session() -> Option<&'static Session> {
-    // SAFETY: sessions are published whole, and never freed.
-    unsafe { SESSION.load(Acquire).as_ref() }
-}
-
-/// Returns whether the process was in no session. Otherwise it stays in that one.
-pub fn enter(session: &'static Session) -> bool {
-    SESSION.compare_exchange(null_mut(), ptr::from_ref(session).cast_mut(), AcqRel, Acquire).is_ok()
-}
-
-pub fn leave() {
-    SESSION.store(null_mut(), Release);
 }
 
 /// The recording options, once a client has attached.
@@ -114,7 +106,7 @@ pub fn log(level: LogLevel, message: fmt::Arguments<'_>) {
     }
 }
 
-fn log_to(settings: &Settings, level: LogLevel, message: fmt::Arguments<'_>) {
+pub fn log_to(settings: &Settings, level: LogLevel, message: fmt::Arguments<'_>) {
     if level >= settings.log_level {
         let _guard = SyscallGuard::new();
         let _ = mstx_store::log::write(settings.log_path.as_deref(), level, "collector", message);

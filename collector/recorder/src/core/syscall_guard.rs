@@ -3,6 +3,8 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use super::sanitizer::Unobserved;
+
 const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
@@ -15,14 +17,19 @@ pub struct SyscallGuard {
     errno: c_int,
     cancel_state: c_int,
     signals: libc::sigset_t,
+    _unobserved: Option<Unobserved>,
 }
 
 impl SyscallGuard {
     pub fn new() -> Self {
         // SAFETY: all zeros is a valid `sigset_t`, and every pointer is to a live local.
         unsafe {
-            let mut guard =
-                Self { errno: *libc::__errno_location(), cancel_state: 0, signals: std::mem::zeroed() };
+            let mut guard = Self {
+                errno: *libc::__errno_location(),
+                cancel_state: 0,
+                signals: std::mem::zeroed(),
+                _unobserved: Unobserved::begin(),
+            };
             let mut blocked = std::mem::zeroed();
             libc::sigfillset(&raw mut blocked);
             // The kernel kills a thread that raises one of these while it is blocked.

@@ -17,8 +17,10 @@ use super::writer::Writer;
 /// A call with a departed thread's address and id, but later than this, comes from a new thread.
 const MAX_DEPARTURE_NS: u64 = 1_000_000_000;
 
+/// A frame further up than this may be on another stack, such as a coroutine's.
+const MAX_JUMP_BYTES: usize = 64 * 1024;
+
 const UNCACHED: usize = 0;
-const BUSY: usize = 1;
 
 /// Who the calling thread is, known without a system call. It cannot pass to another thread.
 #[derive(Clone, Copy)]
@@ -45,10 +47,52 @@ impl Caller {
     }
 }
 
+/// The stack pointer where a call came in.
+#[derive(Clone, Copy)]
+pub struct Frame(usize);
+
+impl Frame {
+    #[inline(always)]
+    pub fn here() -> Self {
+        let pointer;
+        // SAFETY: it only reads a register.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+            // No frame is then taken to have ended.
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            {
+                pointer = 1;
+            }
+        }
+        Self(pointer)
+    }
+
+    /// Whether a signal handler has jumped out of that call. Whatever interrupts a call runs deeper in the same
+    /// stack, or on the signal stack.
+    #[cold]
+    fn outlives(self, earlier: Self) -> bool {
+        // SAFETY: zeros are a valid `stack_t`. Only asking cannot fail, so it leaves `errno` alone.
+        let stack = unsafe {
+            let mut stack: libc::stack_t = std::mem::zeroed();
+            libc::sigaltstack(ptr::null(), &raw mut stack);
+            stack
+        };
+        let is_on_signal_stack = |frame: Self| frame.0.wrapping_sub(stack.ss_sp.addr()) < stack.ss_size;
+        match (is_on_signal_stack(earlier), is_on_signal_stack(self)) {
+            (true, false) => true,
+            (false, true) => false,
+            _ => self.0 != 1 && self.0.wrapping_sub(earlier.0) < MAX_JUMP_BYTES,
+        }
+    }
+}
+
 /// It starts as zeros, and is zeros again in a forked child.
 #[repr(C, align(128))]
 pub struct Thread {
-    /// [`BUSY`] while the owner uses the writer, and otherwise `idle_state`.
+    /// The [`Frame`] of the call that uses the writer, and otherwise `idle_state`.
     state: AtomicUsize,
     /// The owner's thread pointer if it may come here through the thread cache, or else [`UNCACHED`].
     idle_state: AtomicUsize,
@@ -62,10 +106,6 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn is_busy(&self) -> bool {
-        self.state.load(Acquire) == BUSY
-    }
-
     pub fn has_address_of(&self, caller: Caller) -> bool {
         self.address.load(Relaxed) == caller.address
     }
@@ -101,29 +141,37 @@ pub struct WriterGuard {
 impl WriterGuard {
     /// The caller's writer if it is in the thread cache and not in use, and the cycle counter.
     #[inline(always)]
-    pub fn cached() -> Option<(Self, Ticks)> {
+    pub fn cached(frame: Frame) -> Option<(Self, Ticks)> {
         // SAFETY: only threads are put in the cache, and they are never freed.
         let found = unsafe { own_place().load(Acquire).cast::<Thread>().as_ref() }?;
         (found.state.load(Relaxed) == thread_pointer()).then(|| {
             // A store just before the counter is read would cost a twentieth of the call.
             let ticks = Ticks::now();
             // SAFETY: a thread pointer is there only while that thread owns it and is not using it.
-            (unsafe { Self::enter(found) }, ticks)
+            (unsafe { Self::enter(found, frame) }, ticks)
         })
     }
 
     /// `None` unless the caller owns `thread`, and has not interrupted one of its own calls.
-    pub fn lock(thread: &'static Thread, caller: Caller) -> Option<Self> {
-        // SAFETY: both conditions are checked.
-        (thread.is_owned_by(caller) && thread.state.load(Relaxed) != BUSY)
-            .then(|| unsafe { Self::enter(thread) })
+    pub fn lock(thread: &'static Thread, caller: Caller, frame: Frame) -> Option<Self> {
+        let state = thread.state.load(Relaxed);
+        let is_idle = state == thread.idle_state.load(Relaxed);
+        if !thread.is_owned_by(caller) || !(is_idle || frame.outlives(Frame(state))) {
+            return None;
+        }
+        // SAFETY: the caller is the owner, and any earlier guard is gone with its stack frame.
+        let mut writer = unsafe { Self::enter(thread, frame) };
+        if !is_idle {
+            writer.recover();
+        }
+        Some(writer)
     }
 
     /// # Safety
     /// The caller owns `thread`, and has no guard of it.
     #[inline(always)]
-    unsafe fn enter(thread: &'static Thread) -> Self {
-        thread.state.store(BUSY, Relaxed);
+    unsafe fn enter(thread: &'static Thread, frame: Frame) -> Self {
+        thread.state.store(frame.0, Relaxed);
         compiler_fence(SeqCst);
         Self { thread, stays_on_its_thread: PhantomData }
     }

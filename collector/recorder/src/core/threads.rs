@@ -14,10 +14,10 @@ use mstx_format::DropCause;
 use mstx_store::host;
 
 use super::arena::Arena;
-use super::process_local::ProcessLocal;
+use super::process_local::{self, ProcessLocal};
 use super::syscall_guard::SyscallGuard;
-use super::thread::{Caller, Thread, WriterGuard};
-use super::thread_cache;
+use super::thread::{Caller, Frame, Thread, WriterGuard};
+use super::{sanitizer, thread_cache};
 
 /// glibc allocates the place for any later key.
 const PREALLOCATED_KEYS: libc::pthread_key_t = 32;
@@ -26,7 +26,6 @@ const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
 const CACHED_THREADS: usize = 4096;
 /// With no key, each new thread pays for asking the kernel about this many others, on average.
 const CHECKS_PER_JOIN: usize = 16;
-const CALL_PATIENCE_NS: u64 = 20_000_000;
 /// In `Thread::tid`: the thread is known to be dead.
 const VACANT: i32 = -1;
 
@@ -34,7 +33,7 @@ static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 static THREADS: ProcessLocal<Threads> = ProcessLocal::new();
 
 /// Takes a pthread key that can be set without `malloc`, if one is left.
-pub fn prepare() -> Option<()> {
+pub fn prepare() {
     let mut key = NO_KEY;
     // SAFETY: `key` is valid to write, the destructor lives as long as the process, and a key is deleted only
     // if nobody has seen it.
@@ -44,32 +43,21 @@ pub fn prepare() -> Option<()> {
             libc::pthread_key_delete(key);
         }
     }
-    THREADS.prepare()?;
     // Now, while there is memory for it.
-    Threads::get().map(drop)
+    Threads::get();
 }
 
 /// The caller's writer, unless it is using that already or there is no memory for one.
-pub fn lock_current() -> Result<WriterGuard, DropCause> {
+pub fn lock_current(frame: Frame) -> Result<WriterGuard, DropCause> {
     let caller = Caller::current();
     // A fork wipes the writer. A key set after a thread's last destructor passes to the next on its stack.
-    let own = keyed().filter(|own| own.is_owned_by(caller)).or_else(|| Threads::get()?.find(caller));
-    WriterGuard::lock(own.ok_or(DropCause::Refused(libc::ENOMEM as u16))?, caller).ok_or(DropCause::Reentry)
+    let own = keyed().filter(|own| own.is_owned_by(caller)).or_else(|| Threads::get().find(caller));
+    WriterGuard::lock(own.ok_or(DropCause::Refused(libc::ENOMEM as u16))?, caller, frame)
+        .ok_or(DropCause::Reentry)
 }
 
 pub fn cache(writer: &WriterGuard) {
     writer.update_cache(keyed().map_or(ptr::null(), ptr::from_ref));
-}
-
-/// Waits until every call that is under way has returned. False if one takes too long.
-pub fn await_calls() -> bool {
-    let deadline = host::now().plus(CALL_PATIENCE_NS);
-    THREADS.get().into_iter().flat_map(Threads::all).all(|other| {
-        while other.is_busy() && host::now() < deadline {
-            std::thread::yield_now();
-        }
-        !other.is_busy()
-    })
 }
 
 fn thread(pointer: *const Thread) -> Option<&'static Thread> {
@@ -88,14 +76,14 @@ struct Threads {
 }
 
 impl Threads {
-    fn get() -> Option<&'static Self> {
+    fn get() -> &'static Self {
         let new = || Self {
             first: AtomicPtr::default(),
             by_address: (0..CACHED_THREADS).map(|_| AtomicPtr::default()).collect(),
             joins_until_sweep: AtomicUsize::new(0),
             arena: Arena::new(true),
         };
-        THREADS.get().or_else(|| THREADS.replace(None, new))
+        THREADS.get_or_init(new)
     }
 
     fn all(&self) -> impl Iterator<Item = &'static Thread> {
@@ -129,7 +117,7 @@ impl Threads {
         })?;
         // SAFETY: it was new or vacant, and is claimed.
         unsafe { own.give_to(Some(caller)) };
-        WriterGuard::lock(own, caller)?.change_owner();
+        WriterGuard::lock(own, caller, Frame::here())?.change_owner();
         set_key(own);
         Some(own)
     }
@@ -169,6 +157,10 @@ impl Threads {
 
 #[inline(always)]
 fn keyed() -> Option<&'static Thread> {
+    // Where no fork wipes the writers, a child of a raw `clone` finds its parent's.
+    if !process_local::is_wiped_on_fork() && THREADS.get().is_none() {
+        return None;
+    }
     // SAFETY: the key is ours, or one for which the answer is null.
     thread(unsafe { libc::pthread_getspecific(KEY.load(Relaxed)) }.cast())
 }
@@ -184,21 +176,23 @@ unsafe extern "C" fn depart(own: *mut c_void) {
     let caller = Caller::current();
     let Some(own) = thread(own.cast()).filter(|own| own.is_owned_by(caller)) else { return };
     own.departed_at.store(host::now().0, Release);
-    set_key(own);
-    WriterGuard::lock(own, caller).inspect(cache);
+    // ThreadSanitizer ends a thread in the last round, and crashes if it is called after that.
+    if !sanitizer::is_present() {
+        set_key(own);
+    }
+    WriterGuard::lock(own, caller, Frame::here()).inspect(cache);
     let _ = std::panic::catch_unwind(refresh_name);
 }
 
 /// For a new child.
 pub fn forget_inherited() {
-    if THREADS.forget_inherited() {
-        set_key(ptr::null());
-        thread_cache::clear();
-    }
+    set_key(ptr::null());
+    thread_cache::clear();
 }
 
 pub fn refresh_name() {
-    if let Some(mut writer) = keyed().and_then(|own| WriterGuard::lock(own, Caller::current())) {
+    if let Some(mut writer) = keyed().and_then(|own| WriterGuard::lock(own, Caller::current(), Frame::here()))
+    {
         writer.refresh_name(host::now());
     }
 }

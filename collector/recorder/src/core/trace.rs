@@ -1,9 +1,9 @@
 //! One process's part in one session: its trace file, its clock and its counters.
 
+use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::{io, ptr};
 
 use mstx_format::{Counter, DropCause, Nanos, Status};
 use mstx_store::{LogLevel, Session, TraceFile, host};
@@ -11,13 +11,11 @@ use mstx_store::{LogLevel, Session, TraceFile, host};
 use super::capture::Capture;
 use super::clock::{Calibration, Reading};
 use super::lazy_file::LazyFile;
-use super::process_local::ProcessLocal;
+use super::process_local;
 use super::runtime::{self, Cause};
 
-/// The process's part in the latest session, which may be over.
-pub static TRACE: ProcessLocal<Trace> = ProcessLocal::new();
-
 pub struct Trace {
+    /// It lives only as long as the trace does.
     pub session: &'static Session,
     pub capture: Capture,
     start: Nanos,
@@ -33,14 +31,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// The process's part in the current session, if there is one.
-    pub fn current() -> Option<&'static Self> {
-        let (session, known) = (runtime::session()?, TRACE.get());
-        let trace = known.filter(|trace| ptr::eq(trace.session, session));
-        trace.or_else(|| TRACE.replace(known, || Self::new(session)))
-    }
-
-    fn new(session: &'static Session) -> Self {
+    /// The session must outlive the trace.
+    pub fn new(session: &'static Session) -> Self {
         Self {
             session,
             capture: bytemuck::Zeroable::zeroed(),
@@ -63,7 +55,7 @@ impl Trace {
     /// Creates the file if need be. The caller holds its thread's writer and a `SyscallGuard`.
     pub fn file(&self) -> io::Result<&TraceFile> {
         // A child that is not sent down the slow path by wiped memory would crash on a missing mapping.
-        self.file.get_or_create(self.session, self.start, TRACE.is_wiped_on_fork(), |file| {
+        self.file.get_or_create(self.session, self.start, process_local::is_wiped_on_fork(), |file| {
             if let resumed_at @ 1.. = self.resumed_at.load(Acquire) {
                 file.status().log_switch(Nanos(resumed_at), true);
             }
@@ -85,14 +77,6 @@ impl Trace {
             status.counter(Counter::ClockJumps).add(1);
         }
         Reading { time: reading.time.max(self.start), ..reading }
-    }
-
-    /// # Safety
-    /// The process has left the session for good, and no thread is still inside a call that began in it.
-    pub unsafe fn unmap(&self) {
-        // SAFETY: payloads are borrowed only during a call.
-        self.file.get().inspect(|file| unsafe { file.let_go() });
-        self.session.control().let_go();
     }
 
     pub fn number_thread(&self) -> u64 {

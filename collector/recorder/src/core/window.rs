@@ -6,10 +6,11 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, fence};
 
-use mstx_store::{Gate, GateWord, Session, host};
+use mstx_store::{Gate, GateWord, host};
 
+use super::membership::MEMBERSHIP;
 use super::runtime;
 use super::trace::Trace;
 
@@ -35,7 +36,7 @@ fn view(word: u32, mode: Mode) -> u64 {
 }
 
 fn gate_word() -> u32 {
-    // SAFETY: it points to a static, or into a control file that is never unmapped.
+    // SAFETY: it points to a static, or to the address of a control page, which is never unmapped.
     unsafe { &*GATE.load(Acquire) }.load(Relaxed)
 }
 
@@ -49,19 +50,25 @@ pub fn is_paused() -> bool {
     VIEW.load(Relaxed) == view(gate_word(), Mode::Paused)
 }
 
-/// Makes calls obey this session's gate.
-pub fn follow(session: Option<&'static Session>) {
-    let gate = ptr::from_ref(session.map_or(&NO_SESSION, |session| session.control().gate_word())).cast_mut();
-    if GATE.swap(gate, AcqRel) != gate {
-        VIEW.store(0, Release);
+/// Makes calls obey the current session's gate.
+pub fn follow() {
+    loop {
+        let current = MEMBERSHIP.get();
+        let gate = current.as_ref().map_or(&NO_SESSION, |current| current.session.control().gate_word());
+        if !ptr::eq(GATE.swap(ptr::from_ref(gate).cast_mut(), AcqRel), gate) {
+            VIEW.store(0, Release);
+        }
+        if MEMBERSHIP.is_current(current.as_ref()) {
+            return;
+        }
     }
 }
 
 /// What calls do while they are not paused. Outside the capture ranges a full session drops nothing.
-fn open_mode() -> Mode {
+fn open_mode(trace: &Trace) -> Mode {
     if runtime::get().is_some_and(|runtime| runtime.settings.capture.is_some()) {
         Mode::Capturing
-    } else if runtime::session().is_some_and(|session| session.control().is_full()) {
+    } else if trace.session.control().is_full() {
         Mode::Full
     } else {
         Mode::Recording
@@ -70,13 +77,18 @@ fn open_mode() -> Mode {
 
 /// Brings the view up to date.
 pub fn mode() -> Mode {
+    let Some(membership) = MEMBERSHIP.get() else {
+        VIEW.store(view(NO_SESSION.load(Relaxed), Mode::Paused), Release);
+        return Mode::Paused;
+    };
+    let trace = membership.trace();
     loop {
         let (seen, word) = (VIEW.load(Acquire), gate_word());
         if seen as u32 == word {
             let mode = [Mode::Recording, Mode::Paused, Mode::Capturing, Mode::Delayed, Mode::Full]
                 [(seen >> 32) as usize];
-            if let (Mode::Delayed, Some(session)) = (mode, runtime::session()) {
-                session.control().advance(host::now());
+            if mode == Mode::Delayed {
+                trace.session.control().advance(host::now());
             }
             if gate_word() == word {
                 return mode;
@@ -86,13 +98,16 @@ pub fn mode() -> Mode {
         let mode = match GateWord(word).gate() {
             // Reaching the data limit does not end the program's own pause.
             Gate::Full if seen == view(GateWord(word).before_full().0, Mode::Paused) => Mode::Paused,
-            Gate::Recording | Gate::Full => open_mode(),
+            Gate::Recording | Gate::Full => open_mode(trace),
             Gate::Paused => Mode::Paused,
             Gate::Delayed => Mode::Delayed,
         };
-        if VIEW.compare_exchange(seen, view(word, mode), AcqRel, Acquire).is_ok()
-            && let Some(trace) = Trace::current()
-        {
+        // The view stays out of date until a call has moved the process on to its leader's latest session.
+        fence(Acquire);
+        if membership.is_superseded() {
+            return mode;
+        }
+        if VIEW.compare_exchange(seen, view(word, mode), AcqRel, Acquire).is_ok() {
             note(trace, trace.session.control().changed_at(), mode);
         }
     }
@@ -108,13 +123,14 @@ fn note(trace: &Trace, time: mstx_format::Nanos, mode: Mode) {
 
 /// The program's own pause or resume.
 pub fn set_paused(is_paused: bool) {
-    let Some(trace) = Trace::current() else { return };
+    let Some(membership) = MEMBERSHIP.get() else { return };
+    let trace = membership.trace();
     if !is_paused {
         trace.session.control().note_resume();
     }
     // A change of the gate that no call has seen yet came before this one.
     mode();
-    let mode = if is_paused { Mode::Paused } else { open_mode() };
+    let mode = if is_paused { Mode::Paused } else { open_mode(trace) };
     note(trace, host::now(), mode);
     let _ = VIEW.fetch_update(AcqRel, Acquire, |seen| Some(view(seen as u32, mode)));
 }

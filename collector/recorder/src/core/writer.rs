@@ -1,7 +1,5 @@
 //! Writing one thread's events.
 
-use std::ptr;
-
 use bytemuck::Zeroable;
 use mstx_format::{DropCause, Encoder, Message, Nanos};
 use mstx_store::host;
@@ -9,6 +7,9 @@ use mstx_store::host;
 use super::block::Block;
 use super::clock::TickConversion;
 use super::event::{Event, Place, Scope, WriteState};
+use super::membership::{MEMBERSHIP, Membership};
+use super::recycler::Shared;
+use super::syscall_guard::SyscallGuard;
 use super::trace::Trace;
 use super::window::{self, Mode};
 
@@ -32,6 +33,8 @@ pub enum Refusal {
 pub struct Writer {
     /// Valid only while the block may be written, so that one check covers both.
     pub conversion: TickConversion,
+    /// Keeps `trace` alive, and the block mapped.
+    membership: Option<Shared<Membership>>,
     block: Block,
     trace: Option<&'static Trace>,
     uncached_calls: u8,
@@ -41,6 +44,33 @@ pub struct Writer {
 }
 
 impl Writer {
+    #[inline(always)]
+    pub fn is_in_current_session(&self) -> bool {
+        MEMBERSHIP.is_current(self.membership.as_ref())
+    }
+
+    /// Moves to the current session. A block of an earlier one stays in that session's file.
+    #[cold]
+    pub fn change_session(&mut self) {
+        // A signal handler that never returned would leave it half changed.
+        let _guard = SyscallGuard::new();
+        (self.trace, self.block) = (None, Block::default());
+        self.change_owner();
+        self.membership = MEMBERSHIP.get();
+        // SAFETY: the trace and what is borrowed from it are forgotten, above, before the membership goes.
+        self.trace = self.membership.as_ref().map(|held| unsafe { &*std::ptr::from_ref(held.trace()) });
+    }
+
+    /// After a call that was abandoned halfway, only what the slot has published can be trusted.
+    #[cold]
+    pub fn recover(&mut self) {
+        self.conversion = TickConversion::zeroed();
+        self.state.skip_ids();
+        if !self.block.is_own || self.next_block(host::now(), 0).is_err() {
+            self.change_owner();
+        }
+    }
+
     /// Writes any event, in a new block if it needs one.
     #[inline(always)]
     pub fn write<E: Event>(&mut self, event: E, scope: Scope, time: Nanos) -> Result<u64, Refusal> {
@@ -69,12 +99,7 @@ impl Writer {
     /// Returns the time. It runs at least each millisecond, so it also does whatever else is periodic.
     pub fn renew_conversion(&mut self, ignores_window: bool) -> Result<Nanos, Refusal> {
         self.conversion = TickConversion::zeroed();
-        let trace = Trace::current().ok_or(Refusal::Closed)?;
-        if self.trace.is_none_or(|known| !ptr::eq(known, trace)) {
-            // A block of an earlier session stays in that session's file.
-            (self.trace, self.block) = (Some(trace), Block::default());
-            self.change_owner();
-        }
+        let trace = self.trace.ok_or(Refusal::Closed)?;
         let reading = trace.read_clock();
         // With no launcher, this is what closes a timed window.
         trace.session.control().advance(reading.time);
@@ -103,19 +128,14 @@ impl Writer {
     /// A block's label names its thread, so a thread that has been renamed starts another.
     pub fn refresh_name(&mut self, time: Nanos) {
         self.next_name_check = time.plus(NAME_CHECK_NS);
-        if self.live_trace().is_some() && self.block.is_misnamed() {
+        if self.is_in_current_session() && self.block.is_misnamed() {
             let _ = self.next_block(time, 0);
         }
     }
 
-    /// The trace that the block is in, unless the process has left that session.
-    fn live_trace(&self) -> Option<&'static Trace> {
-        self.trace.filter(|&known| Trace::current().is_some_and(|now| ptr::eq(now, known)))
-    }
-
     #[cold]
     fn next_block(&mut self, time: Nanos, room: usize) -> Result<&'static Trace, Refusal> {
-        let trace = self.live_trace().ok_or(Refusal::Closed)?;
+        let trace = self.trace.ok_or(Refusal::Closed)?;
         if let Err(error) = self.block.next(trace, &mut self.state.encoder, time, room) {
             trace.note_failure(&error);
             (self.conversion, self.retry_at) = (TickConversion::zeroed(), host::now().plus(RETRY_NS));
