@@ -64,6 +64,38 @@ static void unique(long calls) {
 
 static void stream(long calls) { ROUNDS(2) mstxRangeEnd(mstxRangeStartA(*name, (void *)0x7f0012345600)); }
 
+static void counter(long calls) { ROUNDS(1) mstxCounter(NULL, mstxFloat("train loss", (double)(uintptr_t)name)); }
+
+static void with_arguments(long calls) {
+    ROUNDS(2) END(mstxRangeStartWith(NULL, *name, NULL, MSTX_ARGS(mstxInt("batch", left), mstxFloat("rate", 0.5))));
+}
+
+/* The task is entered for each range and left after it, as an executor would. */
+static void in_task(long calls) {
+    mstxTaskId task = mstxTaskCreate(MSTX_PARENT_CURRENT);
+    ROUNDS(2) {
+        mstxTaskId outer = mstxTaskEnter(task);
+        END(START(*name));
+        mstxTaskEnter(outer);
+    }
+    mstxTaskEnd(task);
+}
+
+/* Each task has one range, and makes way for a new one when 100,000 are alive. */
+static void tasks(long calls) {
+    enum { ALIVE = 100000 };
+    struct { mstxTaskId task; mstxRangeId range; } *alive = calloc(ALIVE, sizeof *alive);
+    for (long at = 0, count = calls / 2; at < count + ALIVE; at++) {
+        __typeof__(alive) place = &alive[at % ALIVE];
+        if (at >= ALIVE) END(place->range), mstxTaskEnd(place->task);
+        if (at >= count) continue;
+        mstxTaskEnter(place->task = mstxTaskCreate(MSTX_PARENT_CURRENT));
+        place->range = START(names[(size_t)at % name_count]);
+        mstxTaskEnter(0);
+    }
+    free(alive);
+}
+
 /* Each name is in a domain of its own. */
 static void domains(long calls) {
     mstxDomainHandle_t *handles = malloc(name_count * sizeof *handles);
@@ -143,7 +175,8 @@ static const struct {
 } scenarios[] = {{"mark", mark},     {"range", range},     {"buffer", buffer}, {"buffers", buffers},
                  {"unique", unique}, {"stream", stream},   {"domains", domains}, {"create", create},
                  {"deep", deep},     {"open", open_million}, {"steps", steps}, {"foreign", foreign},
-                 {"regions", regions}};
+                 {"regions", regions}, {"counter", counter}, {"arguments", with_arguments},
+                 {"in-task", in_task}, {"tasks", tasks}};
 
 static void (*scenario)(long calls);
 static long warm_calls, timed_calls;

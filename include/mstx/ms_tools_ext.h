@@ -8,8 +8,8 @@
  *                  functions yourself in a tool.
  *   MSTX_DISABLE   Functions that compile to nothing. It wins over MSTX_NO_IMPL.
  *
- * The types and the 14 functions are described in detail/abi.h. Names that start with mstxDetail
- * or MSTX_DETAIL are private.
+ * The types and the 14 functions are described in detail/abi.h; tasks, arguments, counters and
+ * pausing in detail/extensions.h. Names that start with mstxDetail or MSTX_DETAIL are private.
  */
 #ifndef MSTX_MS_TOOLS_EXT_H
 #define MSTX_MS_TOOLS_EXT_H
@@ -53,15 +53,7 @@ static const mstxDomainHandle_t globalDomain __attribute__((__unused__)) = NULL;
 #include "detail/calls.h"
 #endif
 
-/** Stops mstx's collector recording this process. Does nothing under another tool, or none. */
-static inline __attribute__((__unused__)) void mstxPause(void) {
-    mstxDetailCallCollector("mstxCollectorPause");
-}
-
-/** Makes mstx's collector record this process again. Does nothing under another tool, or none. */
-static inline __attribute__((__unused__)) void mstxResume(void) {
-    mstxDetailCallCollector("mstxCollectorResume");
-}
+#include "detail/extensions.h"
 
 #ifdef __cplusplus
 }

@@ -12,9 +12,15 @@
 
 mod attachment;
 mod calls;
+mod extensions;
 mod library;
 mod tables;
+mod values;
 
 pub use attachment::{attach, is_attached, pause, resume, takes_event, tool_symbol};
 pub use calls::*;
+pub use extensions::{
+    counter, has_collector, mark_with, range_end_with, range_start_with, task_create, task_end, task_enter,
+};
 pub use library::AttachError;
+pub use values::{Argument, Value};

@@ -9,11 +9,13 @@
 #![allow(non_camel_case_types, non_snake_case)]
 
 pub mod client;
+mod extensions;
 mod functions;
 mod hook;
 mod memory;
 mod types;
 
+pub use extensions::*;
 pub use functions::*;
 pub use hook::*;
 pub use memory::*;

@@ -19,7 +19,7 @@
 #define CALL(name) name
 #endif
 
-enum { THREADS = 4, SLOTS = 1 << 20, MAX_WORDS = 2, MAX_TEXT = 1 << 20 };
+enum { THREADS = 4, SLOTS = 1 << 20, MAX_WORDS = 2, MAX_TEXT = 1 << 20, MAX_ARGUMENTS = 64 };
 
 static const char *self, *verb, *words[MAX_WORDS];
 static int word_count;
@@ -32,6 +32,9 @@ static int has_domain, thread = -1;
 static mstxDomainHandle_t domain;
 static mstxMemHeapHandle_t heap;
 static aclrtStream stream;
+/* For the next mark, start or end alone. */
+static mstxArgument_t arguments[MAX_ARGUMENTS];
+static size_t argument_count;
 
 static uint64_t origin, elapsed, rank_index;
 static int is_skipping;
@@ -56,6 +59,38 @@ static void mark_text(const char *text) {
 
 static void end_range(mstxRangeId id) { has_domain ? CALL(mstxDomainRangeEnd)(domain, id) : CALL(mstxRangeEnd)(id); }
 
+/* A boolean or a number if it reads as one, and else text. A number is unsigned only if it has to be. */
+static mstxArgument_t parse_argument(const char *name, const char *text) {
+    char *end;
+    if (!text || !*text) return mstxText(name, text);
+    if (is(text, "true") || is(text, "false")) return mstxBool(name, is(text, "true"));
+    uint64_t bits = strtoull(text, &end, 10);
+    if (!*end) return *text != '-' && bits > INT64_MAX ? mstxUint(name, bits) : mstxInt(name, (int64_t)bits);
+    double number = strtod(text, &end);
+    return *end ? mstxText(name, text) : mstxFloat(name, number);
+}
+
+static void add_argument(void) {
+    assert(argument_count < MAX_ARGUMENTS);
+    mstxArgument_t argument = parse_argument(words[0] ? strdup(words[0]) : NULL, words[1]);
+    if (argument.value.kind == MSTX_VALUE_TEXT && words[1]) argument.value.bits = (uintptr_t)strdup(words[1]);
+    arguments[argument_count++] = argument;
+}
+
+/* These fall back on the library's functions, so they need it linked. */
+static void call_with_arguments(const char *text) {
+#ifndef LIBRARY
+    if (is(verb, "mark")) mstxMarkWith(domain, text, stream, arguments, argument_count);
+    else if (is(verb, "end")) mstxRangeEndWith(domain, slots[word_count ? value(0) : stack_top++], arguments, argument_count);
+    else slots[word_count > 1 ? value(0) : --stack_top] = result = mstxRangeStartWith(domain, text, stream, arguments, argument_count);
+#endif
+    (void)text;
+    for (mstxArgument_t *at = arguments; argument_count; at++, argument_count--) {
+        free((void *)at->name);
+        if (at->value.kind == MSTX_VALUE_TEXT) free((void *)at->value.bits);
+    }
+}
+
 static void use_pool(void) {
     mstxMemVirtualRangeDesc_t range = {0, (void *)value(0), word_count > 1 ? value(1) : 0};
     mstxMemHeapDesc_t desc = {MSTX_MEM_HEAP_USAGE_TYPE_SUB_ALLOCATOR, MSTX_MEM_TYPE_VIRTUAL_ADDRESS, &range};
@@ -71,7 +106,9 @@ static void use_pool(void) {
 static void call(void) {
     const char *text = words[word_count ? word_count - 1 : 0];
     result = 0, caller = syscall(SYS_gettid), errno = EDOM;
-    if (is(verb, "mark")) { /* TEXT */
+    if (argument_count && (is(verb, "mark") || is(verb, "start") || is(verb, "end"))) {
+        call_with_arguments(text);
+    } else if (is(verb, "mark")) { /* TEXT */
         mark_text(text);
     } else if (is(verb, "in")) { /* DOMAIN TEXT: a mark */
         CALL(mstxDomainMarkA)(CALL(mstxDomainCreateA)(words[0]), text, NULL);
@@ -91,6 +128,16 @@ static void call(void) {
         CALL(mstxDomainDestroy)(domain);
     } else if (is(verb, "heap") || is(verb, "allocate") || is(verb, "free")) { /* ADDRESS [SIZE] */
         use_pool();
+    } else if (is(verb, "task")) { /* SLOT [VALUE]: under that range, or with 0 none; else under the current one */
+        slots[value(0)] = result = mstxTaskCreate(word_count > 1 ? value(1) : MSTX_PARENT_CURRENT);
+    } else if (is(verb, "enter")) { /* [SLOT]: a task, or the thread */
+        result = mstxTaskEnter(word_count ? slots[value(0)] : 0);
+    } else if (is(verb, "end_task")) { /* SLOT */
+        mstxTaskEnd(slots[value(0)]);
+    } else if (is(verb, "counter")) { /* NAME NUMBER */
+        mstxArgument_t sample = parse_argument(words[0], text);
+        errno = EDOM;
+        mstxCounter(domain, sample);
     } else if (is(verb, "tool")) {
         CALL(mstxGetToolId)(&result);
     } else if (is(verb, "pause")) {
@@ -188,6 +235,7 @@ static void direct(void) {
     else if (is_skipping) return;
     else if (is(verb, "handle")) has_domain = 1, domain = (mstxDomainHandle_t)value(0); /* VALUE: as the domain */
     else if (is(verb, "stream")) stream = (aclrtStream)value(0);
+    else if (is(verb, "arg")) add_argument(); /* NAME VALUE: for the next mark, start or end */
     else if (is(verb, "thread")) thread = (int)value(0);
     else if (is(verb, "name")) pthread_setname_np(pthread_self(), text);
     else if (is(verb, "at")) elapsed = value(0); /* NANOSECONDS since the start */

@@ -171,7 +171,9 @@ def test_the_collector_exports_its_entry_points_and_imports_no_thread_or_handler
         lines = harness.run(["nm", "-D", "-P", kind, COLLECTOR]).stdout.splitlines()
         return {line.split()[0].split("@")[0] for line in lines}
 
-    own = {f"mstxCollector{name}" for name in ("Begin", "End", "Pause", "Resume", "CountDropped")}
+    controls = ("Begin", "End", "Pause", "Resume", "CountDropped")
+    calls = ("TaskCreate", "TaskEnter", "TaskEnd", "Mark", "RangeStart", "RangeEnd", "Counter")
+    own = {f"mstxCollector{name}" for name in controls + calls}
     assert symbols("--defined-only") == own | {"InitInjectionMstx"}
     assert not symbols("--undefined-only") & {"pthread_create", "sigaction", "signal", "socket", "listen"}
     dynamic = harness.run(["readelf", "-d", COLLECTOR]).stdout

@@ -14,7 +14,7 @@ const ANONYMOUS_UNION: &str = "    union {
 fn generate(package: &Path) -> String {
     let config = cbindgen::Config::from_file(package.join("cbindgen.toml")).unwrap();
     let mut builder = cbindgen::Builder::new().with_config(config);
-    for module in ["types", "memory", "hook", "functions"] {
+    for module in ["types", "memory", "hook", "functions", "extensions"] {
         builder = builder.with_src(package.join(format!("../../mstx-sys/src/{module}.rs")));
     }
     let mut header = Vec::new();

@@ -33,6 +33,7 @@ pub struct Encoder {
     messages: MessageTable,
     /// Where keys were defined, by hash, the latest first.
     keys: [[u16; 2]; extensions::KEY_BUCKETS],
+    last_switch: extensions::Switch,
 }
 
 fn halves(value: u64) -> [u32; 2] {
@@ -48,7 +49,7 @@ impl Encoder {
     /// Starts an empty block.
     pub fn begin(&mut self, label: &BlockLabel) {
         (self.commit, self.time, self.next_id, self.far_id) = (label.sequence << 32, label.base, 0, 0);
-        self.track = 0;
+        (self.track, self.last_switch) = (0, extensions::Switch::NONE);
         self.domains.fill(0);
         self.messages.clear();
     }

@@ -39,7 +39,9 @@ fn each_kind_reads_back_with_its_time() {
     ];
     let payload = encode(200, |encoder, payload| {
         kinds.into_iter().for_each(|kind| encoder.begin_track(payload, Nanos(1), track, kind).unwrap());
-        [track, track, TrackId::THREAD].into_iter().for_each(|id| encoder.set_track(payload, id).unwrap());
+        [track, TrackId::THREAD, TrackId(9), track, track]
+            .into_iter()
+            .for_each(|id| encoder.set_track(payload, id).unwrap());
         encoder.counter(payload, Nanos(1 << 30), key, Value::Float(0.5), || b"").unwrap();
         encoder.end_track(payload, Nanos(1 << 50), track).unwrap();
         encoder.process_end(payload, Nanos(1 << 51), 12, termination).unwrap();
@@ -47,7 +49,6 @@ fn each_kind_reads_back_with_its_time() {
     });
     let expected = kinds.map(|kind| (1, Extension::TrackBegin { track, kind })).into_iter().chain([
         (1, Extension::Track(track)),
-        (1, Extension::Track(TrackId::THREAD)),
         (1 << 30, Extension::Counter { key, value: Value::Float(0.5) }),
         (1 << 50, Extension::TrackEnd { track }),
         (1 << 51, Extension::ProcessEnd { pid: 12, termination }),

@@ -1,4 +1,4 @@
-//! Records marks, ranges and pool events in domains, and knows no API.
+//! Records marks, ranges, counters and pool events in domains and tasks, and knows no API.
 //!
 //! The modules form layers, and each uses only its own layer and those before it, with no cycle.
 
@@ -36,12 +36,13 @@ mod lifecycle;
 mod pools;
 mod record;
 mod sessions;
+mod tasks;
 
 // The recycler takes its atomics from here, so that a test can give it loom's.
 use std::sync::atomic;
 
 pub use admission::{count_missed, count_misuse};
-pub use calls::{create_domain, destroy_domain, end, mark, start};
+pub use calls::{counter, create_domain, destroy_domain, end, end_with, mark, mark_with, start, start_with};
 pub use deferred_heaps::Heap;
 pub use domains::Domain;
 pub use ids::new_handle;
@@ -49,3 +50,4 @@ pub use lifecycle::{attach, begin_session, set_paused};
 pub use pools::{admits, pool_event, register_heap, unregister_heap};
 pub use runtime::settings;
 pub use sessions::leave as leave_session;
+pub use tasks::{Parent, create_task, end_task, enter_task};

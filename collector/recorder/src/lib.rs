@@ -7,6 +7,7 @@
 //! call that returns is therefore in the file or counted as dropped, however the process ends.
 
 mod core;
+mod extensions;
 mod mstx;
 
 use std::ffi::{CStr, OsStr, c_char, c_int};

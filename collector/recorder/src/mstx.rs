@@ -106,7 +106,7 @@ impl Tool for Collector {
     }
 }
 
-fn domain(handle: DomainHandle) -> Domain {
+pub fn domain(handle: DomainHandle) -> Domain {
     if handle == DomainHandle::DEFAULT { Domain::DEFAULT } else { Domain::from_handle(handle.0) }
 }
 

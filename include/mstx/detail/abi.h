@@ -65,6 +65,31 @@
 #define MSTX_MEM_PERMISSIONS_REGION_FLAGS_SHARED 4
 
 /**
+ * The bits are an `int64_t`.
+ */
+#define MSTX_VALUE_SIGNED 0
+
+/**
+ * The bits are a `uint64_t`.
+ */
+#define MSTX_VALUE_UNSIGNED 1
+
+/**
+ * The bits are a `double`.
+ */
+#define MSTX_VALUE_FLOAT 2
+
+/**
+ * The bits are 0 for false.
+ */
+#define MSTX_VALUE_BOOLEAN 3
+
+/**
+ * The bits are the address of a text, which needs no NUL.
+ */
+#define MSTX_VALUE_TEXT 4
+
+/**
  * What a heap is for.
  */
 typedef enum mstxMemHeapUsageType {
@@ -415,6 +440,47 @@ typedef struct mstxMemVirtualRangeDesc_t {
 } mstxMemVirtualRangeDesc_t;
 
 /**
+ * The value of an argument or a counter.
+ */
+typedef struct mstxValue_t {
+    /**
+     * One of the `MSTX_VALUE` constants.
+     */
+    uint32_t kind;
+    /**
+     * The length of a text.
+     */
+    uint32_t textBytes;
+    /**
+     * What `kind` says.
+     */
+    uint64_t bits;
+} mstxValue_t;
+
+/**
+ * A named value on a mark or a range.
+ */
+typedef struct mstxArgument_t {
+    /**
+     * It needs no NUL.
+     */
+    const char *name;
+    /**
+     * The length of the name.
+     */
+    size_t nameBytes;
+    /**
+     * Its value.
+     */
+    struct mstxValue_t value;
+} mstxArgument_t;
+
+/**
+ * Names a task: work on which ranges nest, wherever it runs. 0 is the thread itself.
+ */
+typedef uint64_t mstxTaskId;
+
+/**
  * Any function. Cast it to the slot's own type before calling it.
  */
 typedef void (*mstxFuncPointer)(void);
@@ -509,6 +575,16 @@ typedef void (*mstxMemRegionsUnregisterFunc)(mstxDomainHandle_t domain,
  */
 typedef void (*mstxMemPermissionsAssignFunc)(mstxDomainHandle_t domain,
                                              const struct mstxMemPermissionsAssignBatch_t *batch);
+
+/**
+ * A task has no parent.
+ */
+#define MSTX_PARENT_NONE 0
+
+/**
+ * A task's parent is the innermost range of the caller's own task or thread.
+ */
+#define MSTX_PARENT_CURRENT 18446744073709551615ull
 
 /**
  * Marks an instant. The message is read during the call; the stream may be null.

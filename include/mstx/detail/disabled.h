@@ -3,6 +3,5 @@
 #define MSTX_DETAIL_DISABLED_H
 
 #define mstxDetailFunction(index) NULL
-#define mstxDetailCallCollector(name) ((void)0)
 
 #endif

@@ -27,11 +27,6 @@ enum {
  * the tool is half loaded, or may hold locks, which the collector never does. */
 enum { MSTX_DETAIL_RESTARTABLE, MSTX_DETAIL_ABOUT_TO_LOAD, MSTX_DETAIL_LOADING, MSTX_DETAIL_IN_OTHER_TOOL };
 
-/* None of these is the address of a function or of a thread. */
-#define MSTX_DETAIL_NONE ((uintptr_t)0)
-#define MSTX_DETAIL_UNTRIED ((uintptr_t)1)
-#define MSTX_DETAIL_ATTACHED ((uintptr_t)2)
-
 struct mstxDetailClient {
     /* UNTRIED, and then NONE or the tool's function; by module, then by slot. */
     uintptr_t live[MSTX_DETAIL_FUNCTIONS];
@@ -172,14 +167,18 @@ static inline int mstxDetailSettle(void) {
     return state == MSTX_DETAIL_ATTACHED;
 }
 
-static __attribute__((__noinline__, __cold__, __unused__)) uintptr_t mstxDetailFirstCall(unsigned index) {
-    if (mstxDetailSettle()) return __atomic_load_n(&mstxDetailClient2.live[index], __ATOMIC_ACQUIRE);
-    /* Asking for the tool's id, and creating or destroying a domain, are not events. */
-    if (index < 3 || index > 5) __atomic_fetch_add(&mstxDetailClient2.missedEvents, 1, __ATOMIC_ACQ_REL);
+static inline void mstxDetailCountMissed(void) {
+    __atomic_fetch_add(&mstxDetailClient2.missedEvents, 1, __ATOMIC_ACQ_REL);
     /* Attaching may have ended, and made its report, since this thread gave up waiting. */
     if (__atomic_load_n(&mstxDetailClient2.state, __ATOMIC_ACQUIRE) == MSTX_DETAIL_ATTACHED) {
         mstxDetailReportMissed();
     }
+}
+
+static __attribute__((__noinline__, __cold__, __unused__)) uintptr_t mstxDetailFirstCall(unsigned index) {
+    if (mstxDetailSettle()) return __atomic_load_n(&mstxDetailClient2.live[index], __ATOMIC_ACQUIRE);
+    /* Asking for the tool's id, and creating or destroying a domain, are not events. */
+    if (index < 3 || index > 5) mstxDetailCountMissed();
     return MSTX_DETAIL_NONE;
 }
 
@@ -193,14 +192,18 @@ static inline __attribute__((__always_inline__)) uintptr_t mstxDetailFunction(un
     return __builtin_expect(function != MSTX_DETAIL_UNTRIED, 1) ? function : mstxDetailFirstCall(index);
 }
 
-static inline void mstxDetailCallCollector(const char *name) {
+/* The collector's function, or NONE, or UNTRIED while the tool is being attached. */
+static inline __attribute__((__cold__)) uintptr_t mstxDetailFindInCollector(const char *name, int isEvent) {
+    int savedErrno = errno;
+    uintptr_t function = MSTX_DETAIL_NONE;
     if (mstxDetailSettle()) {
-        int savedErrno = errno;
-        mstxFuncPointer call = mstxDetailSymbol(mstxDetailClient2.library, name);
-        (void)dlerror();
-        if (call) call();
-        errno = savedErrno;
+        function = mstxDetailToolFunction(mstxDetailClient2.library, name);
+    } else if (__atomic_load_n(&mstxDetailClient2.state, __ATOMIC_ACQUIRE) != MSTX_DETAIL_NONE) {
+        function = MSTX_DETAIL_UNTRIED;
+        if (isEvent) mstxDetailCountMissed();
     }
+    errno = savedErrno;
+    return function;
 }
 
 #endif

@@ -170,10 +170,11 @@ fn load<T>(open: impl FnOnce() -> T) -> T {
 
 fn introduce(library: Library, entry_point: mstxInitInjectionFunc) -> Result<(), AttachError> {
     TOOL.store(library.0, Relaxed);
-    if library.symbol(c"mstxCollectorPause").is_none() {
+    let collector = library.symbol(c"mstxCollectorPause").map(|_| library);
+    if collector.is_none() {
         PHASE.store(IN_OTHER_TOOL, Release);
     }
-    if tables::offer(entry_point) { Ok(()) } else { Err(AttachError::Refused) }
+    if tables::offer(entry_point, collector) { Ok(()) } else { Err(AttachError::Refused) }
 }
 
 fn finish(accepted: bool) {

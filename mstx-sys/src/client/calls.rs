@@ -3,21 +3,35 @@
 //! Each pointer starts at a stub that looks for a tool, and ends as the tool's function or as null.
 //! So a call tests nothing but the pointer that it needs anyway.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 use std::mem;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::attachment::{count_missed_event, settle};
 use crate::*;
 
-/// How many functions a tool can supply.
-pub(super) const COUNT: usize = 14;
+/// How many functions a tool can supply through its tables.
+pub(super) const VENDOR_COUNT: usize = 14;
+/// The functions after those, which mstx's collector exports.
+pub(super) const EXTENSIONS: [&CStr; 7] = [
+    c"mstxCollectorTaskCreate",
+    c"mstxCollectorTaskEnter",
+    c"mstxCollectorTaskEnd",
+    c"mstxCollectorMark",
+    c"mstxCollectorRangeStart",
+    c"mstxCollectorRangeEnd",
+    c"mstxCollectorCounter",
+];
+pub(super) const COUNT: usize = VENDOR_COUNT + EXTENSIONS.len();
 
-/// Asking for the tool's id, and creating or destroying a domain.
-const NOT_EVENTS: [usize; 3] = [3, 4, 5];
+/// Asking for the tool's id, creating or destroying a domain, and the calls about tasks.
+const NOT_EVENTS: [usize; 6] = [3, 4, 5, 14, 15, 16];
 
 macro_rules! calls {
-    ($($index:literal $vis:vis fn $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)? as $pointer:ty;)*) => {
+    ($(
+        $index:literal $vis:vis fn $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)?
+        $(as $pointer:ty)? $(=> $otherwise:expr)?;
+    )*) => {
         /// In the order of the modules, then of their slots.
         pub(super) static LIVE: [AtomicPtr<()>; COUNT] = [$({
             unsafe extern "C" fn first_call($($arg: $type),*) $(-> $result)? {
@@ -34,7 +48,7 @@ macro_rules! calls {
         }),*];
 
         $(
-            #[doc = concat!("Calls the tool's [`", stringify!($pointer), "`]. Without one, returns 0 or null.")]
+            $(#[doc = concat!("Calls the tool's [`", stringify!($pointer), "`]. Without one, returns 0 or null.")])?
             ///
             /// # Safety
             ///
@@ -44,10 +58,13 @@ macro_rules! calls {
             $vis unsafe fn $name($($arg: $type),*) $(-> $result)? {
                 let function = LIVE[$index].load(Ordering::Acquire);
                 if function.is_null() {
-                    return Default::default();
+                    // SAFETY: the plain call takes part of the same arguments.
+                    return None$(.or_else(|| Some(unsafe { $otherwise })))?.unwrap_or_default();
                 }
+                type Function = unsafe extern "C" fn($($type),*) $(-> $result)?;
+                $(const _: fn(Function) -> $pointer = |function| function;)?
                 // SAFETY: the ABI fixes this slot's type, and the caller vouches for the arguments.
-                unsafe { mem::transmute::<*mut (), $pointer>(function)($($arg),*) }
+                unsafe { mem::transmute::<*mut (), Function>(function)($($arg),*) }
             }
         )*
     };
@@ -76,6 +93,19 @@ calls! {
         as mstxMemRegionsUnregisterFunc;
     13 pub fn mem_permissions_assign(domain: mstxDomainHandle_t, batch: *const mstxMemPermissionsAssignBatch_t)
         as mstxMemPermissionsAssignFunc;
+    14 pub(super) fn create_task(parent: mstxRangeId) -> mstxTaskId;
+    15 pub(super) fn enter_task(task: mstxTaskId) -> mstxTaskId;
+    16 pub(super) fn end_task(task: mstxTaskId);
+    // Some tools have only the core functions, so the default domain uses those.
+    17 pub(super) fn mark_with(domain: mstxDomainHandle_t, message: *const c_char, stream: aclrtStream,
+        arguments: *const mstxArgument_t, count: usize)
+        => if domain.is_null() { mark_a(message, stream) } else { domain_mark_a(domain, message, stream) };
+    18 pub(super) fn start_with(domain: mstxDomainHandle_t, message: *const c_char, stream: aclrtStream,
+        arguments: *const mstxArgument_t, count: usize) -> mstxRangeId
+        => if domain.is_null() { range_start_a(message, stream) } else { domain_range_start_a(domain, message, stream) };
+    19 pub(super) fn end_with(domain: mstxDomainHandle_t, id: mstxRangeId, arguments: *const mstxArgument_t, count: usize)
+        => if domain.is_null() { range_end(id) } else { domain_range_end(domain, id) };
+    20 pub(super) fn counter(domain: mstxDomainHandle_t, name: *const c_char, name_bytes: usize, value: mstxValue_t);
 }
 
 /// Stores the tool's id, or 0 without one. Does nothing if `id` is null.

@@ -7,7 +7,8 @@ use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{mem, ptr};
 
-use super::calls::{COUNT, LIVE};
+use super::calls::{COUNT, EXTENSIONS, LIVE, VENDOR_COUNT};
+use super::library::Library;
 use crate::*;
 
 type Slot = AtomicPtr<()>;
@@ -46,11 +47,12 @@ unsafe extern "C" fn get_table(module: c_uint, table: *mut mstxFuncTable, size: 
     MSTX_SUCCESS
 }
 
-/// Offers empty tables to a tool, and tells whether it accepted.
-pub(super) fn offer(initialise: mstxInitInjectionFunc) -> bool {
+/// Offers empty tables to a tool, and tells whether it accepted. `collector` is its library, if it is ours.
+pub(super) fn offer(initialise: mstxInitInjectionFunc, collector: Option<Library>) -> bool {
     type IntegerGetter = unsafe extern "C" fn(c_uint, *mut mstxFuncTable, *mut c_uint) -> c_int;
-    for slot in &STAGED {
-        slot.store(ptr::null_mut(), Ordering::Relaxed);
+    for (index, slot) in STAGED.iter().enumerate() {
+        let function = index.checked_sub(VENDOR_COUNT).and_then(|at| collector?.symbol(EXTENSIONS[at]));
+        slot.store(function.map_or(ptr::null_mut(), |address| address.as_ptr().cast()), Ordering::Relaxed);
     }
     // SAFETY: C passes an enum as an integer, and `initialise` is a tool's entry point.
     unsafe {

@@ -6,6 +6,7 @@ use std::ptr;
 pub use mstx_sys::mstxGetModuleFuncTableFunc as GetTable;
 use mstx_sys::*;
 
+pub use super::shims::contain;
 use super::{Tool, shims};
 
 /// Exports `InitInjectionMstx`, which makes a `cdylib` an msTX tool.
@@ -51,7 +52,7 @@ const CORE_SIZE_WITH_MEMORY: usize = 8;
 ///
 /// `get_table` must be null or an msTX client's table getter.
 pub unsafe fn install<E: Exported>(get_table: GetTable) -> c_int {
-    if get_table.is_none() || !shims::contain(|| E::tool().attach()) {
+    if get_table.is_none() || !contain(|| E::tool().attach()) {
         return MSTX_FAIL;
     }
     let core = [

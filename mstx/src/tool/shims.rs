@@ -15,7 +15,7 @@ use super::*;
 
 /// The one place where a tool's panic stops. It costs nothing unless there is one.
 #[inline(always)]
-pub(super) fn contain<R: Default>(call: impl FnOnce() -> R) -> R {
+pub fn contain<R: Default>(call: impl FnOnce() -> R) -> R {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| {
         // Dropping the payload could panic again.
         mem::forget(payload);

@@ -1,5 +1,7 @@
 //! Appending the records that a reader may skip.
 
+use bytemuck::Zeroable;
+
 use super::{BlockFull, Encoder, halves};
 use crate::Nanos;
 use crate::extension::{TaskParent, Termination, TrackId, TrackKind, timed, untimed};
@@ -9,22 +11,41 @@ use crate::value::{Argument, Key, MAX_ARGUMENTS, MAX_KEY_BYTES, MAX_VALUE_BYTES,
 
 pub(super) const KEY_BUCKETS: usize = 512;
 
+/// A change of track, which can be taken back while it is the last record.
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct Switch {
+    commit_before: u64,
+    track_before: u64,
+    commit_after: u64,
+}
+
+impl Switch {
+    pub const NONE: Self = Self { commit_before: 0, track_before: 0, commit_after: u64::MAX };
+}
+
 impl Encoder {
     /// What these arguments add, at most, to the `text_bytes` of [`room_for`](Self::room_for).
-    pub fn argument_bytes(arguments: &[Argument<'_>]) -> usize {
-        let bytes = |argument: &Argument<'_>| {
+    pub fn argument_bytes<'a>(arguments: &[impl Copy + Into<Argument<'a>>]) -> usize {
+        let bytes = |argument: Argument<'_>| {
             24 + argument.name.len().min(MAX_KEY_BYTES)
                 + argument.value.encode().1.err().map_or(0, <[u8]>::len)
         };
-        arguments.iter().take(MAX_ARGUMENTS).map(bytes).sum()
+        arguments.iter().take(MAX_ARGUMENTS).map(|&argument| bytes(argument.into())).sum::<usize>() + 16
     }
 
-    /// Puts the later events on `track`. It writes nothing if they are on it already.
+    /// Puts the later events on `track`. It replaces a change of track that nothing has followed, so changes cost
+    /// no bytes without events, and a commit that ends in one must not be published.
     #[inline(always)]
     pub fn set_track(&mut self, payload: &mut [u32], track: TrackId) -> Result<(), BlockFull> {
+        if self.commit == self.last_switch.commit_after {
+            (self.commit, self.track) = (self.last_switch.commit_before, self.last_switch.track_before);
+            self.last_switch.commit_after = Switch::NONE.commit_after;
+        }
         if track.0 != self.track {
+            let (commit_before, track_before) = (self.commit, self.track);
             self.push(payload, join(kind::EXTENDED, untimed::TRACK, 8), halves(track.0))?;
             self.track = track.0;
+            self.last_switch = Switch { commit_before, track_before, commit_after: self.commit };
         }
         Ok(())
     }
@@ -32,16 +53,17 @@ impl Encoder {
     /// Appends the arguments of the next mark, start or end, cut to the limits. It fails unless `event_room`
     /// bytes are left for that event, so that they never pass to another. `is_cut` says that the caller cut some.
     #[inline]
-    pub fn arguments(
+    pub fn arguments<'a>(
         &mut self,
         payload: &mut [u32],
-        arguments: &[Argument<'_>],
+        arguments: &[impl Copy + Into<Argument<'a>>],
         mut is_cut: bool,
         event_room: usize,
     ) -> Result<(), BlockFull> {
         is_cut |= arguments.len() > MAX_ARGUMENTS;
         let (mut keys, mut words) = ([0; MAX_ARGUMENTS], 0);
-        for (key, &Argument { name, value }) in keys.iter_mut().zip(arguments) {
+        for (key, &argument) in keys.iter_mut().zip(arguments) {
+            let Argument { name, value } = argument.into();
             *key = self.key(payload, Key { text: name, domain: 0 })?;
             words += value.encode().1.map_or_else(|text| 1 + text.len().div_ceil(4), |_| 3);
             is_cut |= name.len() > MAX_KEY_BYTES
@@ -52,8 +74,8 @@ impl Encoder {
         }
         let opcode = if is_cut { untimed::CUT_ARGUMENTS } else { untimed::ARGUMENTS };
         self.push(payload, join(kind::EXTENDED, opcode, 4 * words as u32), [])?;
-        keys.into_iter().zip(arguments).try_for_each(|(key, argument)| {
-            let (low, value) = argument.value.encode();
+        keys.iter().zip(arguments).try_for_each(|(&key, &argument)| {
+            let (low, value) = argument.into().value.encode();
             let head = u32::from(key) << 16 | low;
             match value {
                 Ok(bits) => self.push(payload, head, halves(bits)),

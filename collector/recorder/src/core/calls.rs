@@ -2,11 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use mstx_format::{MAX_DOMAIN_BYTES, Misuse};
+use mstx_format::{Argument, MAX_DOMAIN_BYTES, Misuse};
 
 use super::admission::{self, count_misuse};
 use super::domains::{self, Domain};
-use super::event::{End, Named, Scope};
+use super::event::{End, Event, Named, Sample, Scope, With};
 use super::membership::MEMBERSHIP;
 use super::record::{Begun, fast_path, slow_path};
 use super::sanitizer::Unobserved;
@@ -16,32 +16,71 @@ use super::{capture, ids, runtime};
 /// An instant. `text` is asked for only if it is needed, and `stream` is a device stream or 0.
 #[inline(always)]
 pub fn mark<'a>(domain: Domain, stream: u64, text: impl FnOnce() -> &'a [u8]) {
-    named::<false>(Scope { domain, stream }, text);
+    record(Scope { domain, stream }, || Named::<false>(text()));
 }
 
 /// Starts a range, likewise. Returns its id, or 0 if it needs no end.
 #[inline(always)]
 pub fn start<'a>(domain: Domain, stream: u64, text: impl FnOnce() -> &'a [u8]) -> u64 {
-    named::<true>(Scope { domain, stream }, text)
+    record(Scope { domain, stream }, || Named::<true>(text()))
+}
+
+/// [`mark`] with arguments.
+#[inline(always)]
+pub fn mark_with<'a>(
+    domain: Domain,
+    stream: u64,
+    text: impl FnOnce() -> &'a [u8],
+    arguments: &'a [impl Copy + Into<Argument<'a>>],
+) {
+    record(Scope { domain, stream }, || With(Named::<false>(text()), arguments));
+}
+
+/// [`start`] with arguments.
+#[inline(always)]
+pub fn start_with<'a>(
+    domain: Domain,
+    stream: u64,
+    text: impl FnOnce() -> &'a [u8],
+    arguments: &'a [impl Copy + Into<Argument<'a>>],
+) -> u64 {
+    record(Scope { domain, stream }, || With(Named::<true>(text()), arguments))
+}
+
+/// Gives the counter that `sample` names its value.
+#[inline(always)]
+pub fn counter<'a>(domain: Domain, sample: impl FnOnce() -> Argument<'a>) {
+    record(Scope { domain, stream: 0 }, || Sample(sample()));
 }
 
 #[inline(always)]
-fn named<'a, const IS_START: bool>(scope: Scope, text: impl FnOnce() -> &'a [u8]) -> u64 {
-    match admission::is_plainly_admitted(scope.domain.state(), IS_START) {
-        Some(true) => fast_path(scope, || Named::<IS_START>(text())),
+fn record<E: Event>(scope: Scope, event: impl FnOnce() -> E) -> u64 {
+    match admission::is_plainly_admitted(scope.domain.state(), E::IS_START) {
+        Some(true) => fast_path(scope, event),
         Some(false) => 0,
-        None => slow_path(Named::<IS_START>(text()), scope, Begun::No(Frame::here())),
+        None => slow_path(event(), scope, Begun::No(Frame::here())),
     }
 }
 
 /// Ends a range, on any thread. An id is unique in the process, so it needs no domain.
 #[inline(always)]
 pub fn end(id: u64) {
+    end_as(id, |end| end);
+}
+
+/// Ends a range, and adds to its arguments.
+#[inline(always)]
+pub fn end_with<'a>(id: u64, arguments: &'a [impl Copy + Into<Argument<'a>>]) {
+    end_as(id, |end| With(end, arguments));
+}
+
+#[inline(always)]
+fn end_as<E: Event>(id: u64, event: impl FnOnce(End) -> E) {
     let low_id = id as u32;
     if id == 0 {
         return;
     } else if !ids::is_dropped(low_id) {
-        fast_path(Scope { domain: Domain::DEFAULT, stream: 0 }, || End(low_id));
+        fast_path(Scope { domain: Domain::DEFAULT, stream: 0 }, || event(End(low_id)));
     } else if !ids::is_hidden(low_id) {
         admission::count_orphaned_end();
     }

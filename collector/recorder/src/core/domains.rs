@@ -85,6 +85,8 @@ impl Domain {
 pub struct State(u8);
 
 impl State {
+    pub const ON: Self = Self(EXISTS | IS_ON);
+
     pub fn exists(self) -> bool {
         self.0 & EXISTS != 0
     }

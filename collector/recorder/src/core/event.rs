@@ -1,7 +1,7 @@
 //! The kinds of event, and how each goes into a block.
 
 use bytemuck::Zeroable;
-use mstx_format::{Encoder, MemoryEvent, Message, Nanos};
+use mstx_format::{Argument, Encoder, Key, MemoryEvent, Message, Nanos, TaskParent, TrackId, TrackKind};
 
 use super::domains::Domain;
 use super::ids::Run;
@@ -12,13 +12,14 @@ use super::ids::Run;
 pub struct WriteState {
     range_ids: Run,
     handles: Run,
+    tasks: Run,
     pub encoder: Encoder,
 }
 
 impl WriteState {
     /// The next ids may have been written already.
     pub fn skip_ids(&mut self) {
-        (self.range_ids, self.handles) = (Run::zeroed(), Run::zeroed());
+        (self.range_ids, self.handles, self.tasks) = Zeroable::zeroed();
     }
 }
 
@@ -43,6 +44,8 @@ pub trait Event: Copy {
     const IGNORES_WINDOW: bool = false;
     /// Whether its time is read again after slow work, so that the range is not charged for that work.
     const IS_START: bool = false;
+    /// Whether losing it counts as a dropped call.
+    const IS_CALL: bool = true;
 
     /// Returns the id or handle that the caller gets, or 0. `None` if the block is full, or if `FAST` and
     /// this is not the usual case.
@@ -51,6 +54,11 @@ pub trait Event: Copy {
     /// The message that it may have to define.
     fn text(&self) -> &[u8] {
         &[]
+    }
+
+    /// Bytes of a block that are enough for it.
+    fn room(&self, scope: Scope) -> usize {
+        Encoder::room_for(Message::new(self.text(), 0, 0).text.len() + scope.domain.name().len())
     }
 }
 
@@ -93,6 +101,78 @@ impl Event for End {
         let end = self.0;
         if FAST { encoder.try_end(payload, time, end) } else { encoder.end(payload, time, end).ok() }
             .map(|()| 0)
+    }
+}
+
+/// A mark, a start or an end, with arguments.
+#[derive(Clone, Copy)]
+pub struct With<'a, E, A>(pub E, pub &'a [A]);
+
+impl<'a, E: Event, A: Copy + Into<Argument<'a>>> Event for With<'a, E, A> {
+    const IGNORES_WINDOW: bool = E::IGNORES_WINDOW;
+    const IS_START: bool = E::IS_START;
+
+    #[inline(always)]
+    fn write<const FAST: bool>(self, scope: Scope, place: Place<'_>) -> Option<u64> {
+        let Self(event, arguments) = self;
+        if !arguments.is_empty() {
+            place.state.encoder.arguments(place.payload, arguments, false, event.room(scope)).ok()?;
+        }
+        event.write::<false>(scope, place)
+    }
+
+    fn text(&self) -> &[u8] {
+        self.0.text()
+    }
+
+    fn room(&self, scope: Scope) -> usize {
+        self.0.room(scope) + Encoder::argument_bytes(self.1)
+    }
+}
+
+/// A counter's name and value.
+#[derive(Clone, Copy)]
+pub struct Sample<'a>(pub Argument<'a>);
+
+impl Event for Sample<'_> {
+    #[inline(always)]
+    fn write<const FAST: bool>(self, Scope { domain, .. }: Scope, place: Place<'_>) -> Option<u64> {
+        let (Self(Argument { name, value }), Place { state, payload, time }) = (self, place);
+        let key = Key { text: name, domain: domain.number() };
+        state.encoder.counter(payload, time, key, value, move || domain.name()).ok().map(|()| 0)
+    }
+
+    fn text(&self) -> &[u8] {
+        self.0.name
+    }
+}
+
+/// The beginning of a task, which gets its id as it is written. The caller has asked the window.
+#[derive(Clone, Copy)]
+pub struct TaskBegin(pub TaskParent);
+
+impl Event for TaskBegin {
+    const IGNORES_WINDOW: bool = true;
+    const IS_CALL: bool = false;
+
+    #[inline(always)]
+    fn write<const FAST: bool>(self, _: Scope, Place { state, payload, time }: Place<'_>) -> Option<u64> {
+        let (task, kind) = (state.tasks.take_task(), TrackKind::Task { parent: self.0 });
+        state.encoder.begin_track(payload, time, TrackId(task), kind).ok().map(|()| task)
+    }
+}
+
+/// The end of a task. The caller has asked the window.
+#[derive(Clone, Copy)]
+pub struct TaskEnd(pub TrackId);
+
+impl Event for TaskEnd {
+    const IGNORES_WINDOW: bool = true;
+    const IS_CALL: bool = false;
+
+    #[inline(always)]
+    fn write<const FAST: bool>(self, _: Scope, Place { state, payload, time }: Place<'_>) -> Option<u64> {
+        state.encoder.end_track(payload, time, self.0).ok().map(|()| 0)
     }
 }
 

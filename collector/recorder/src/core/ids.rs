@@ -1,4 +1,4 @@
-//! Range ids and pool handles. Threads take runs of them, so that a call touches no shared cache line. A
+//! Range ids, task ids and pool handles. Threads take runs of them, so that a call touches no shared cache line. A
 //! forked child inherits the counters, so it never repeats an id that its parent gave it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,6 +12,7 @@ const RUN: u64 = 1024;
 const DROPPED_RUN: u32 = 0xffff_f800;
 
 static NEXT_RANGE_RUN: AtomicU64 = AtomicU64::new(0);
+static NEXT_TASK: AtomicU64 = AtomicU64::new(1);
 static NEXT_DROPPED: AtomicU64 = AtomicU64::new(0);
 /// Far from small numbers and from user addresses, so that garbage is not taken for a handle.
 static NEXT_HANDLE: AtomicU64 = AtomicU64::new(1 << 60);
@@ -51,8 +52,18 @@ impl Run {
 
     #[inline(always)]
     pub fn take_handle(&mut self) -> u64 {
+        self.take_from(&NEXT_HANDLE)
+    }
+
+    #[inline(always)]
+    pub fn take_task(&mut self) -> u64 {
+        self.take_from(&NEXT_TASK)
+    }
+
+    #[inline(always)]
+    fn take_from(&mut self, sequence: &AtomicU64) -> u64 {
         if self.next == self.end {
-            self.next = NEXT_HANDLE.fetch_add(RUN, Ordering::Relaxed);
+            self.next = sequence.fetch_add(RUN, Ordering::Relaxed);
             self.end = self.next + RUN;
         }
         self.take()
@@ -62,6 +73,11 @@ impl Run {
 /// A handle for a heap or region that was not recorded.
 pub fn new_handle() -> u64 {
     NEXT_HANDLE.fetch_add(1, Ordering::Relaxed)
+}
+
+/// An id for a task whose beginning was not recorded.
+pub fn new_task() -> u64 {
+    NEXT_TASK.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Moves the sequence on to about `id`, so that a test can reach 2^32 without making that many ranges.

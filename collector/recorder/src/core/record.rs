@@ -69,6 +69,7 @@ pub fn slow_path<E: Event>(event: E, scope: Scope, begun: Begun) -> u64 {
     let result = result.unwrap_or_else(|refusal| match refusal {
         Refusal::Closed if is_hidden(is_capture) => ids::for_hidden_start(),
         Refusal::Closed => 0,
+        Refusal::Dropped(_) if !E::IS_CALL => 0,
         Refusal::Dropped(cause) => {
             admission::count_drops(cause, 1);
             if E::IS_START { ids::for_dropped_start() } else { 0 }

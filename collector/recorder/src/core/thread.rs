@@ -142,13 +142,24 @@ impl WriterGuard {
     /// The caller's writer if it is in the thread cache and not in use, and the cycle counter.
     #[inline(always)]
     pub fn cached(frame: Frame) -> Option<(Self, Ticks)> {
+        // A store just before the counter is read would cost a twentieth of the call.
+        Self::cached_after(frame, Ticks::now)
+    }
+
+    /// The same with no counter.
+    #[inline(always)]
+    pub fn cached_untimed(frame: Frame) -> Option<Self> {
+        Self::cached_after(frame, || ()).map(|(writer, ())| writer)
+    }
+
+    #[inline(always)]
+    fn cached_after<T>(frame: Frame, read: impl FnOnce() -> T) -> Option<(Self, T)> {
         // SAFETY: only threads are put in the cache, and they are never freed.
         let found = unsafe { own_place().load(Acquire).cast::<Thread>().as_ref() }?;
         (found.state.load(Relaxed) == thread_pointer()).then(|| {
-            // A store just before the counter is read would cost a twentieth of the call.
-            let ticks = Ticks::now();
+            let reading = read();
             // SAFETY: a thread pointer is there only while that thread owns it and is not using it.
-            (unsafe { Self::enter(found, frame) }, ticks)
+            (unsafe { Self::enter(found, frame) }, reading)
         })
     }
 

@@ -117,7 +117,7 @@ impl Threads {
         })?;
         // SAFETY: it was new or vacant, and is claimed.
         unsafe { own.give_to(Some(caller)) };
-        WriterGuard::lock(own, caller, Frame::here())?.change_owner();
+        WriterGuard::lock(own, caller, Frame::here())?.change_thread();
         set_key(own);
         Some(own)
     }

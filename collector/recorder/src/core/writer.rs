@@ -1,7 +1,7 @@
 //! Writing one thread's events.
 
 use bytemuck::Zeroable;
-use mstx_format::{DropCause, Encoder, Message, Nanos};
+use mstx_format::{DropCause, Nanos, TrackId};
 use mstx_store::host;
 
 use super::block::Block;
@@ -40,6 +40,8 @@ pub struct Writer {
     uncached_calls: u8,
     retry_at: Nanos,
     next_name_check: Nanos,
+    /// Where the thread's events go. A valid `conversion` also says that the block knows.
+    task: TrackId,
     state: WriteState,
 }
 
@@ -79,8 +81,7 @@ impl Writer {
         {
             return Ok(result);
         }
-        let text_bytes = Message::new(event.text(), 0, 0).text.len() + scope.domain.name().len();
-        let trace = self.next_block(time, Encoder::room_for(text_bytes))?;
+        let trace = self.next_block(time, event.room(scope))?;
         let time = if E::IS_START { trace.read_clock().time } else { time };
         self.append::<false>(event, scope, time)
             .ok_or(Refusal::Dropped(DropCause::Refused(libc::EMSGSIZE as u16)))
@@ -109,6 +110,9 @@ impl Writer {
         if reading.time < self.retry_at {
             return Err(Refusal::Dropped(trace.last_drop_cause()));
         }
+        if self.block.is_own && !self.switch_track() {
+            self.next_block(reading.time, 0)?;
+        }
         match self.uncached_calls.checked_sub(1) {
             Some(left) => self.uncached_calls = left,
             None => self.conversion = reading.conversion,
@@ -119,8 +123,37 @@ impl Writer {
         Ok(reading.time)
     }
 
+    /// Puts later events on `task`, and returns what they were on. The block is told now, so that no event has to
+    /// ask; that record is published only with the next event.
+    #[inline(always)]
+    pub fn enter(&mut self, task: TrackId) -> TrackId {
+        let previous = std::mem::replace(&mut self.task, task);
+        if !(self.block.is_own && self.is_in_current_session() && self.switch_track()) {
+            self.conversion = TickConversion::zeroed();
+        }
+        previous
+    }
+
+    #[inline(always)]
+    fn switch_track(&mut self) -> bool {
+        let Self { block, state, task, .. } = self;
+        block.slot.as_mut().is_some_and(|slot| state.encoder.set_track(slot.payload(), *task).is_ok())
+    }
+
+    /// Whether its owner is past the calls after which it may have died in the thread cache.
+    #[inline(always)]
+    pub fn is_established(&self) -> bool {
+        self.uncached_calls == 0
+    }
+
+    /// Forgets the thread that it is inherited from.
+    pub fn change_thread(&mut self) {
+        self.task = TrackId::THREAD;
+        self.change_owner();
+    }
+
     /// Makes the next event start a block for a new thread.
-    pub fn change_owner(&mut self) {
+    fn change_owner(&mut self) {
         self.conversion = TickConversion::zeroed();
         (self.block.is_own, self.uncached_calls) = (false, UNCACHED_CALLS);
     }
@@ -141,6 +174,7 @@ impl Writer {
             (self.conversion, self.retry_at) = (TickConversion::zeroed(), host::now().plus(RETRY_NS));
             return Err(Refusal::Dropped(trace.last_drop_cause()));
         }
+        self.switch_track();
         Ok(trace)
     }
 }
