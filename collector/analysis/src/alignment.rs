@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mstx_reader::{Filter, Job, Name, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, Filter, Job, Name, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 /// What aligning found.
 #[derive(Debug)]
@@ -27,13 +27,13 @@ impl Visitor for FirstMark<'_> {
         name.text == self.name
     }
 
-    fn mark(&mut self, _: ThreadId, time: Timestamp, &is_it: &bool) {
+    fn mark(&mut self, _: ThreadId, time: Timestamp, &is_it: &bool, _: &Context<'_, Self::Open>) {
         self.time = self.time.or(is_it.then_some(time));
     }
 
-    fn start(&mut self, _: &Start, _: &bool) {}
+    fn start(&mut self, _: &Start, _: &bool, _: &Context<'_, Self::Open>) {}
 
-    fn end(&mut self, _: &Range, (): ()) {}
+    fn end(&mut self, _: &Range<'_>, (): ()) {}
 
     fn is_done(&self) -> bool {
         self.time.is_some()

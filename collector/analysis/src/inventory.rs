@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mstx_reader::{MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 /// The first few of what a job holds, in alphabetical order.
 #[derive(Debug, Default)]
@@ -54,13 +54,20 @@ impl Visitor for Inventory {
         keep(&mut self.names, name.text);
     }
 
-    fn start(&mut self, _: &Start, (): &()) {}
+    fn start(&mut self, _: &Start, (): &(), _: &Context<'_, Self::Open>) {}
 
-    fn end(&mut self, range: &Range, (): ()) {
+    fn end(&mut self, range: &Range<'_>, (): ()) {
         self.longest_ns = self.longest_ns.max(range.duration_ns().unwrap_or(0));
     }
 
-    fn memory(&mut self, _: ThreadId, _: Timestamp, domain: &str, _: &MemoryEvent) {
+    fn memory(
+        &mut self,
+        _: ThreadId,
+        _: Timestamp,
+        domain: &str,
+        _: &MemoryEvent,
+        _: &Context<'_, Self::Open>,
+    ) {
         if !self.pool_domains.contains(domain) {
             self.pool_domains.insert(domain.to_owned());
         }

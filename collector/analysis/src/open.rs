@@ -1,7 +1,8 @@
 //! The ranges that nothing ended: where a job is, or was when it died.
 
 use mstx_reader::{
-    Job, Name, NameTable, Origin, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+    Context, Job, Name, NameTable, Origin, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor,
+    Walk,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +38,7 @@ impl Visitor for Found {
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, (both, at): &Self::Label) {
+    fn start(&mut self, start: &Start, (both, at): &Self::Label, _: &Context<'_, Self::Open>) {
         if start.placement == Placement::Unfinished {
             let name = self.names.intern(&both[..*at], &both[*at..]);
             self.entries.push(Entry { thread: start.thread, id: start.id, start: start.time, name });
@@ -45,7 +46,7 @@ impl Visitor for Found {
     }
 
     #[inline(always)]
-    fn end(&mut self, _: &Range, (): ()) {}
+    fn end(&mut self, _: &Range<'_>, (): ()) {}
 }
 
 /// One unfinished range.

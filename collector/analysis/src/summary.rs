@@ -6,8 +6,8 @@ mod row;
 use std::cmp::Reverse;
 
 use mstx_reader::{
-    Families, Name, NameGroup, NameTable, Naming, Outcome, Range, Start, ThreadId, Timestamp, Totals,
-    Visitor, Walk,
+    Context, Families, Name, NameGroup, NameTable, Naming, Outcome, Range, Start, ThreadId, Timestamp,
+    Totals, Visitor, Walk,
 };
 
 use cell::Cell;
@@ -70,17 +70,17 @@ impl Visitor for Cells {
     }
 
     #[inline(always)]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, &number: &u32) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, &number: &u32, _: &Context<'_, Self::Open>) {
         self.cells[number as usize].add_mark(thread, time);
     }
 
     #[inline(always)]
-    fn start(&mut self, _: &Start, &number: &u32) -> u32 {
+    fn start(&mut self, _: &Start, &number: &u32, _: &Context<'_, Self::Open>) -> u32 {
         number
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, number: u32) {
+    fn end(&mut self, range: &Range<'_>, number: u32) {
         if let Some(duration_ns) = range.duration_ns() {
             let instance = Instance { thread: range.start.thread, start: range.start.time, duration_ns };
             self.cells[number as usize].add_range(instance, range.self_ns);

@@ -1,6 +1,6 @@
 //! What each thread did.
 
-use mstx_reader::{Name, Origin, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, Name, Origin, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 #[derive(Clone, Copy)]
 struct Activity {
@@ -32,14 +32,14 @@ impl Visitor for Activities {
     fn label(&mut self, _: ThreadId, _: &Name<'_>) {}
 
     #[inline(always)]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, (): &()) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, (): &(), _: &Context<'_, Self::Open>) {
         self.0[thread.index()].add(time, time, 0);
     }
 
-    fn start(&mut self, _: &Start, (): &()) {}
+    fn start(&mut self, _: &Start, (): &(), _: &Context<'_, Self::Open>) {}
 
     #[inline(always)]
-    fn end(&mut self, &Range { start, end, self_ns }: &Range, (): ()) {
+    fn end(&mut self, &Range { start, end, self_ns, .. }: &Range<'_>, (): ()) {
         match end {
             Some((end, _)) if start.placement.is_local() => {
                 self.0[start.thread.index()].add(start.time, end, self_ns)

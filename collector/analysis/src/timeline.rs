@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mstx_reader::{Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 pub use lanes::{Lane, LaneAssigner, LaneLimits};
 pub use row::{Bar, Row, RowKind, Shape};
@@ -153,19 +153,19 @@ impl Visitor for Tracks<'_> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Self::Label) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Self::Label, _: &Context<'_, Self::Open>) {
         if let Some(title) = label {
             self.track(thread).mark(time, title);
         }
     }
 
     #[inline]
-    fn start(&mut self, start: &Start, label: &Self::Label) -> Self::Open {
+    fn start(&mut self, start: &Start, label: &Self::Label, _: &Context<'_, Self::Open>) -> Self::Open {
         label.as_ref().map(|title| self.track(start.thread).start(start, title))
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, open: Self::Open) {
+    fn end(&mut self, range: &Range<'_>, open: Self::Open) {
         if let Some(bar) = open {
             self.track(range.start.thread).end(range, bar);
         }

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use mstx_reader::{Job, Name, NameTable, Naming, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk};
+use mstx_reader::{
+    Context, Job, Name, NameTable, Naming, Outcome, Placement, Range, Start, ThreadId, Visitor, Walk,
+};
 
 /// Writing out every path takes time in the square of the depth.
 const MAX_DEPTH: u32 = 4096;
@@ -118,7 +120,7 @@ impl Visitor for Paths {
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, &name: &u32) -> Place {
+    fn start(&mut self, start: &Start, &name: &u32, _: &Context<'_, Self::Open>) -> Place {
         match start.placement {
             Placement::Nested => {
                 let parent = self.current[start.thread.index()];
@@ -135,7 +137,7 @@ impl Visitor for Paths {
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, place: Place) {
+    fn end(&mut self, range: &Range<'_>, place: Place) {
         match place {
             Place::Node(number) => {
                 let node = &mut self.nodes[number as usize];

@@ -3,7 +3,7 @@
 //! A collective makes a step as long on every rank, so only the rest of the step shows which rank is slow.
 
 use foldhash::{HashMap, HashSet};
-use mstx_reader::{Job, Name, Naming, Range, Start, ThreadId, Visitor, Walk};
+use mstx_reader::{Context, Job, Name, Naming, Range, Start, ThreadId, Visitor, Walk};
 
 use crate::{Ranks, StepRule, Steps};
 
@@ -16,7 +16,7 @@ struct Waits<'a> {
 }
 
 impl Waits<'_> {
-    fn add(&mut self, range: &Range) -> Option<()> {
+    fn add(&mut self, range: &Range<'_>) -> Option<()> {
         let (Start { thread, time, .. }, processes) = (range.start, &self.steps.processes);
         let process = processes.binary_search_by_key(&self.job.thread(thread).process, |it| it.index).ok()?;
         let steps = &processes[process].steps;
@@ -39,12 +39,12 @@ impl Visitor for Waits<'_> {
     }
 
     #[inline(always)]
-    fn start(&mut self, _: &Start, &is_wait: &bool) -> bool {
+    fn start(&mut self, _: &Start, &is_wait: &bool, _: &Context<'_, Self::Open>) -> bool {
         is_wait
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, is_wait: bool) {
+    fn end(&mut self, range: &Range<'_>, is_wait: bool) {
         if is_wait {
             self.add(range);
         }

@@ -4,7 +4,7 @@ use std::io;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use mstx_reader::{Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, Job, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
 
 use crate::digits::{TimeDigits, push_number};
 use crate::sink::{Chunk, write_behind};
@@ -95,7 +95,7 @@ struct Lines<'a, D> {
 impl<D: Dialect> Lines<'_, D> {
     /// `range` is `None` for a mark.
     #[inline(always)]
-    fn row(&mut self, label: &Label, thread: ThreadId, start: Timestamp, range: Option<&Range>) {
+    fn row(&mut self, label: &Label, thread: ThreadId, start: Timestamp, range: Option<&Range<'_>>) {
         let row = &mut self.chunk.bytes;
         row.extend_from_slice(if range.is_some() { D::RANGE } else { D::MARK }.as_bytes());
         row.extend_from_slice(&label.cells);
@@ -135,17 +135,17 @@ impl<D: Dialect> Visitor for Lines<'_, D> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label, _: &Context<'_, Self::Open>) {
         self.row(label, thread, time, None);
     }
 
     #[inline]
-    fn start(&mut self, _: &Start, label: &Label) -> Label {
+    fn start(&mut self, _: &Start, label: &Label, _: &Context<'_, Self::Open>) -> Label {
         label.clone()
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, label: Label) {
+    fn end(&mut self, range: &Range<'_>, label: Label) {
         self.row(&label, range.start.thread, range.start.time, Some(range));
     }
 

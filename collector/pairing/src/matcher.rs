@@ -109,13 +109,19 @@ impl<T> RangeMatcher<T> {
 
     #[inline(never)]
     fn search(&mut self, track: usize, low_id: u32) -> Option<OpenRange<T>> {
-        let is_open = |&(id, track): &(u64, usize)| {
-            self.tracks[track].detached.contains(id) || self.tracks[track].stack.contains(id)
-        };
-        let (id, track) =
-            self.index.candidates(low_id).filter(is_open).max_by_key(|&(id, on)| (id, on == track))?;
+        let OpenRange { track, id, .. } = self.find(track, low_id)?;
         self.last_found = track;
         self.remove(track, id)
+    }
+
+    /// The range that [`end`](Self::end) would close.
+    #[inline]
+    pub fn find(&self, track: usize, low_id: u32) -> Option<OpenRange<&T>> {
+        let open = self.index.candidates(low_id).filter_map(|(id, track)| {
+            let Track { stack, detached, .. } = &self.tracks[track];
+            Some(OpenRange { track, id, value: detached.get(id).or_else(|| stack.get(id))? })
+        });
+        open.max_by_key(|range| (range.id, range.track == track))
     }
 
     /// The usual case of [`end`](Self::end), in a few instructions. After `None`, call that.
@@ -144,6 +150,22 @@ impl<T> RangeMatcher<T> {
     #[inline(always)]
     pub fn innermost(&mut self, track: usize) -> Option<&mut T> {
         self.tracks.get_mut(track)?.stack.newest_mut()
+    }
+
+    /// The id of the track's newest open range, detached or not.
+    #[inline(always)]
+    pub fn newest_id(&self, track: usize) -> Option<u64> {
+        self.tracks.get(track).and_then(|track| track.stack.newest_id().max(track.detached.newest_id()))
+    }
+
+    /// The open ranges of a track that has had a start, detached or not, from the newest.
+    pub fn newest_first(&self, track: usize) -> impl Iterator<Item = OpenRange<&T>> {
+        let Track { stack, detached, .. } = &self.tracks[track];
+        let mut lists = [stack, detached].map(|list| list.newest_first().peekable());
+        core::iter::from_fn(move || {
+            let [left, right] = lists.each_mut().map(|list| list.peek().map(|entry| entry.0));
+            lists[usize::from(right > left)].next().map(|(id, value)| OpenRange { track, id, value })
+        })
     }
 
     /// The open ranges, track by track and from the oldest. A track's detached ones come after its others.

@@ -79,6 +79,11 @@ impl<T> OpenList<T> {
         self.position(id).is_some()
     }
 
+    /// The value of the entry with this id.
+    pub fn get(&self, id: u64) -> Option<&T> {
+        self.entries[self.position(id)?].1.as_ref()
+    }
+
     /// Removes the entry with this id.
     #[inline(always)]
     pub fn remove(&mut self, id: u64) -> Option<T> {

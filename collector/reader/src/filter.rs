@@ -1,8 +1,11 @@
 //! Which events a reader wants.
 
+mod condition;
+
+pub use condition::Condition;
 use regex::Regex;
 
-use crate::{Job, ThreadId, Timestamp};
+use crate::{Arguments, Job, ThreadId, Timestamp};
 
 /// Selects events after ranges are paired, so it never changes a duration or a self time. An empty list
 /// selects everything.
@@ -24,13 +27,15 @@ pub struct Filter {
     pub to_ns: Option<u64>,
     /// Leaves out marks, and finished ranges that are shorter.
     pub min_duration_ns: u64,
+    /// What a mark's or a range's own arguments must all satisfy. Any leaves out the counters.
+    pub arguments: Vec<Condition>,
 }
 
 impl Filter {
     /// Whether it selects everything.
     pub fn is_empty(&self) -> bool {
         let lists = self.domains.len() + self.pids.len() + self.tids.len() + self.ranks.len();
-        lists == 0 && self.name.is_none() && !self.is_timed()
+        lists == 0 && self.name.is_none() && !self.depends_on_ends()
     }
 
     /// Whether it selects the process with this index.
@@ -71,14 +76,22 @@ impl Filter {
         self.name.as_ref().is_none_or(|pattern| pattern.is_match(name))
     }
 
+    /// Whether it selects an event with these arguments.
+    pub fn admits_arguments(&self, arguments: &Arguments) -> bool {
+        self.arguments.iter().all(|condition| condition.holds(arguments))
+    }
+
     /// The first and last instants selected.
     pub fn span(&self, job: &Job) -> (Timestamp, Timestamp) {
         let from = self.from_ns.map_or(Timestamp(0), |from| job.start.plus(from));
         (from, job.start.plus(self.to_ns.unwrap_or(u64::MAX)))
     }
 
-    /// Whether it selects by time or duration.
-    pub fn is_timed(&self) -> bool {
-        self.from_ns.is_some() || self.to_ns.is_some() || self.min_duration_ns > 0
+    /// Whether it selects by time, duration or arguments, which only a range's end settles.
+    pub(crate) fn depends_on_ends(&self) -> bool {
+        self.from_ns.is_some()
+            || self.to_ns.is_some()
+            || self.min_duration_ns > 0
+            || !self.arguments.is_empty()
     }
 }

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod archive;
+mod arguments;
 mod discovery;
 mod filter;
 mod job;
@@ -20,8 +21,9 @@ mod time;
 mod walk;
 pub mod workers;
 
+pub use arguments::{Arguments, Value};
 pub use discovery::{OpenError, session_folders};
-pub use filter::Filter;
+pub use filter::{Condition, Filter};
 pub use job::{Job, Origin, Thread, ThreadId};
 pub use mstx_format::{DropCause, MemoryEvent, Misuse, RegionKey, Termination, is_framework_domain};
 pub use mstx_store::Problem;
@@ -31,5 +33,6 @@ pub use process::{Ending, Gap, GapCause, Process};
 pub use scratch::Scratch;
 pub use time::Timestamp;
 pub use walk::{
-    Name, Outcome, Pairing, Placement, Progress, Range, Start, ThreadOutcome, Totals, Visitor, Walk,
+    Context, CounterSample, Name, Outcome, Pairing, Placement, Progress, Range, Start, Task, ThreadOutcome,
+    Totals, Visitor, Walk,
 };

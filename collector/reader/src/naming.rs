@@ -3,18 +3,21 @@
 mod families;
 mod limit;
 
+use std::fmt::Write;
+
 pub use families::{Families, NameGroup, write_pattern};
 use limit::NameLimit;
 pub use limit::OTHER_NAMES;
 use regex::Regex;
 
-use crate::Name;
+use crate::{Arguments, Name};
 
 /// How names are read. The default keeps every name as it is.
 #[derive(Debug, Default)]
 pub struct Naming {
     patterns: Vec<Regex>,
     pub(crate) reads_spans: bool,
+    pub(crate) arguments: Vec<String>,
     families: Families,
     limit: Option<NameLimit>,
 }
@@ -24,6 +27,11 @@ impl Naming {
     /// With `reads_spans`, marks `X_start` and `X_stop` on one thread are a range `X`.
     pub fn new(patterns: Vec<Regex>, reads_spans: bool) -> Self {
         Self { patterns, reads_spans, ..Self::default() }
+    }
+
+    /// Also splits each row by the values that these arguments have at a mark or a start, as in `forward batch=32`.
+    pub fn by_arguments(self, arguments: Vec<String>) -> Self {
+        Self { arguments, ..self }
     }
 
     /// Keeps about 100,000 names as they are, and lets later ones share rows, so that memory is bounded.
@@ -39,6 +47,15 @@ impl Naming {
     /// Joins the names of these families from now on.
     pub fn learn(&mut self, families: Families) {
         self.families = families;
+    }
+
+    /// What these arguments add to the name of a row.
+    pub(crate) fn suffix(&self, arguments: &Arguments) -> String {
+        let mut suffix = String::new();
+        for (name, value) in self.arguments.iter().filter_map(|name| Some((name, arguments.get(name)?))) {
+            let _ = write!(suffix, " {name}={value}");
+        }
+        suffix
     }
 
     pub(crate) fn group_of<'a>(&'a self, name: &Name<'a>, buffer: &'a mut String) -> &'a str {

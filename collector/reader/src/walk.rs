@@ -3,25 +3,28 @@
 //! A range's self time, its place on a timeline and a time filter all depend on how it ends, which is not known
 //! when it starts. So the first walk that needs this makes a *survey* of the process, which the job keeps for all
 //! later ones. Threads that end only their own ranges are paired independently and in parallel; the threads of any
-//! other process are merged by time.
+//! other process, and of one that has tasks, are merged by time.
 
 mod combined;
 mod cursor;
+mod dispatcher;
 mod outcome;
 mod pairing;
 mod placements;
 mod ranges;
 mod spans;
 mod survey;
+mod tasks;
 mod visitor;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use cursor::text;
 pub use outcome::{Outcome, ThreadOutcome, Totals};
 pub use pairing::Pairing;
 pub(crate) use survey::SurveyCache;
 use survey::{Coupling, Survey};
-pub use visitor::{Name, Placement, Range, Start, Visitor};
+pub use visitor::{Context, CounterSample, Name, Placement, Range, Start, Task, Visitor};
 
 use crate::{Filter, Job, Naming, Thread, ThreadId, workers};
 
@@ -114,7 +117,7 @@ impl<'a> Walk<'a> {
     }
 
     fn needs_survey<V: Visitor>(&self) -> bool {
-        V::NEEDS_SURVEY || self.filter.is_timed()
+        V::NEEDS_SURVEY || self.filter.depends_on_ends()
     }
 
     /// The selected processes, surveyed if the visitor needs that or if their threads are to be read apart.
@@ -183,6 +186,15 @@ impl<'a> Walk<'a> {
             }
         }
         pairing.finish(visitor, outcome);
+    }
+}
+
+/// Replaces an entry, or adds the next.
+#[inline(always)]
+fn put<T>(list: &mut Vec<T>, index: usize, value: T) {
+    match list.get_mut(index) {
+        Some(place) => *place = value,
+        None => list.push(value),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mstx_reader::{MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
 
 use super::MemoryReport;
 use super::ledger::{Ledger, Operation};
@@ -82,7 +82,7 @@ impl Visitor for Tracker<'_> {
     }
 
     #[inline(always)]
-    fn mark(&mut self, _: ThreadId, time: Timestamp, name: &Rc<RangeName>) {
+    fn mark(&mut self, _: ThreadId, time: Timestamp, name: &Rc<RangeName>, _: &Context<'_, Self::Open>) {
         if name.step.is_some_and(StepName::applies_to_marks) {
             self.end_step(StepKind::NamedMark, time);
             self.start_step(StepKind::NamedMark);
@@ -90,7 +90,7 @@ impl Visitor for Tracker<'_> {
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, name: &Rc<RangeName>) {
+    fn start(&mut self, start: &Start, name: &Rc<RangeName>, _: &Context<'_, Self::Open>) {
         if let Some(step) = name.step {
             self.start_step(step.kind);
         }
@@ -98,7 +98,7 @@ impl Visitor for Tracker<'_> {
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, (): ()) {
+    fn end(&mut self, range: &Range<'_>, (): ()) {
         if let Some(name) = self.stack(range.start.thread).end(range.start.id)
             && let Some(step) = name.step
             && let Some((time, _)) = range.end
@@ -108,7 +108,14 @@ impl Visitor for Tracker<'_> {
     }
 
     #[inline(always)]
-    fn memory(&mut self, thread: ThreadId, time: Timestamp, domain: &str, event: &MemoryEvent) {
+    fn memory(
+        &mut self,
+        thread: ThreadId,
+        time: Timestamp,
+        domain: &str,
+        event: &MemoryEvent,
+        _: &Context<'_, Self::Open>,
+    ) {
         if let Some(domain) = self.ledger.domain_index(domain) {
             let site = self.stack(thread).site(thread, time);
             self.batch.push(Operation { domain, event: *event, site });

@@ -1,7 +1,7 @@
 //! Sums for each pair of a rank and a name that occurs.
 
 use foldhash::HashMap;
-use mstx_reader::{Job, Name, NameTable, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, Job, Name, NameTable, Range, Start, ThreadId, Timestamp, Visitor};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell {
@@ -69,12 +69,12 @@ impl Visitor for Tally<'_> {
     }
 
     #[inline(always)]
-    fn start(&mut self, _: &Start, &place: &usize) -> usize {
+    fn start(&mut self, _: &Start, &place: &usize, _: &Context<'_, Self::Open>) -> usize {
         place
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, place: usize) {
+    fn end(&mut self, range: &Range<'_>, place: usize) {
         if let Some((end, _)) = range.end {
             self.cells[place].add(&Cell {
                 count: 1,

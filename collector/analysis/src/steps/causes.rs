@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use mstx_pairing::OpenList;
 use mstx_reader::{
-    Families, Filter, Name, NameTable, Naming, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk,
-    write_pattern,
+    Context, Families, Filter, Name, NameTable, Naming, Placement, Range, Start, ThreadId, Timestamp,
+    Visitor, Walk, write_pattern,
 };
 use serde::Serialize;
 
@@ -167,7 +167,7 @@ impl Visitor for WindowTimer<'_> {
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, &name: &u32) -> u32 {
+    fn start(&mut self, start: &Start, &name: &u32, _: &Context<'_, Self::Open>) -> u32 {
         if start.placement.is_local() {
             self.advance(start.thread, start.time).push(start.id, name);
         }
@@ -175,7 +175,7 @@ impl Visitor for WindowTimer<'_> {
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, name: u32) {
+    fn end(&mut self, range: &Range<'_>, name: u32) {
         let (start, Some((end, _))) = (range.start, range.end) else { return };
         if start.placement == Placement::Foreign {
             self.credit(start.thread, name, start.time, end);

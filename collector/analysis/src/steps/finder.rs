@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use mstx_reader::{Job, Name, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, Job, Name, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 use crate::StepRule;
 use crate::step_rule::{StepKind, StepName};
@@ -70,7 +70,13 @@ impl Visitor for Finder<'_> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Option<StepName>) {
+    fn mark(
+        &mut self,
+        thread: ThreadId,
+        time: Timestamp,
+        label: &Option<StepName>,
+        _: &Context<'_, Self::Open>,
+    ) {
         let Some(name) = label.filter(|name| name.applies_to_marks()) else { return };
         let Some((start, name)) = self.last_marks.insert(thread, (time, name)) else { return };
         // Marks may be missing from a gap, and the stretch across it would pass for one slow step.
@@ -81,12 +87,17 @@ impl Visitor for Finder<'_> {
     }
 
     #[inline(always)]
-    fn start(&mut self, _: &Start, label: &Option<StepName>) -> Option<StepName> {
+    fn start(
+        &mut self,
+        _: &Start,
+        label: &Option<StepName>,
+        _: &Context<'_, Self::Open>,
+    ) -> Option<StepName> {
         *label
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, open: Option<StepName>) {
+    fn end(&mut self, range: &Range<'_>, open: Option<StepName>) {
         if let Some((name, (end, _))) = open.zip(range.end) {
             self.add(range.start.thread, name, range.start.time, end);
         }

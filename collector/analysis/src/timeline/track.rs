@@ -10,6 +10,7 @@ const MARKS: usize = 0;
 const NEST: usize = 1;
 
 /// Where an open range will be drawn.
+#[derive(Clone)]
 pub(crate) struct OpenBar {
     lane: Lane,
     /// `None` in the crowd, unless it may be a pin: a million open ranges hold no names.
@@ -99,7 +100,7 @@ impl TrackBuilder {
     }
 
     #[inline]
-    pub fn end(&mut self, range: &Range, OpenBar { lane, title }: OpenBar) {
+    pub fn end(&mut self, range: &Range<'_>, OpenBar { lane, title }: OpenBar) {
         let end = range.end.map_or(self.process_end, |(time, _)| time);
         let is_pinned = self.take_pin(range);
         self.lanes.release(lane);
@@ -114,7 +115,7 @@ impl TrackBuilder {
     }
 
     #[inline(always)]
-    fn take_pin(&mut self, range: &Range) -> bool {
+    fn take_pin(&mut self, range: &Range<'_>) -> bool {
         let Some(duration_ns) = range.duration_ns() else { return false };
         let key = (range.start.time, duration_ns);
         let found = self.pins.binary_search_by_key(&key, |pin| (pin.start, pin.duration_ns));
@@ -184,7 +185,7 @@ mod tests {
         for (wait_bits, action) in steps.iter().copied().chain(closing) {
             now = now.plus(1 << wait_bits);
             let mut open = |placement| {
-                let start = Start { thread: THREAD, time: now, id: 1, placement };
+                let start = Start { thread: THREAD, task: None, time: now, id: 1, placement };
                 (start, builder.start(&start, &title))
             };
             let ended = match action {
@@ -200,7 +201,10 @@ mod tests {
                 _ => foreign.pop(),
             };
             if let Some((start, bar)) = ended {
-                builder.end(&Range { start, end: Some((now, THREAD)), self_ns: 0 }, bar);
+                builder.end(
+                    &Range { start, end: Some((now, THREAD)), self_ns: 0, arguments: &Default::default() },
+                    bar,
+                );
                 played.push(Pin { thread: THREAD, start: start.time, duration_ns: now.since(start.time) });
             }
         }

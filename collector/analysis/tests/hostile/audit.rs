@@ -6,14 +6,14 @@ use std::path::Path;
 use mstx_analysis::timeline::Timeline;
 use mstx_analysis::{OpenRanges, Summary, Tree, memory, thread_rows};
 use mstx_reader::{
-    Filter, Job, Name, Naming, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+    Context, Filter, Job, Name, Naming, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Audit {
     marks: u64,
     starts: Vec<Start>,
-    ends: Vec<Range>,
+    ends: Vec<(Start, Option<(Timestamp, ThreadId)>, u64)>,
 }
 
 impl Visitor for Audit {
@@ -22,17 +22,17 @@ impl Visitor for Audit {
 
     fn label(&mut self, _: ThreadId, _: &Name<'_>) {}
 
-    fn mark(&mut self, _: ThreadId, _: Timestamp, (): &()) {
+    fn mark(&mut self, _: ThreadId, _: Timestamp, (): &(), _: &Context<'_, Self::Open>) {
         self.marks += 1;
     }
 
-    fn start(&mut self, start: &Start, (): &()) -> Start {
+    fn start(&mut self, start: &Start, (): &(), _: &Context<'_, Self::Open>) -> Start {
         self.starts.push(*start);
         *start
     }
 
-    fn end(&mut self, range: &Range, start: Start) {
-        self.ends.push(*range);
+    fn end(&mut self, range: &Range<'_>, start: Start) {
+        self.ends.push((range.start, range.end, range.self_ns));
         assert_eq!(range.start, start);
         assert!(range.end.is_none_or(|(end, _)| end >= start.time), "{range:?} ends before it starts");
     }

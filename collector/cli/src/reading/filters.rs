@@ -1,7 +1,7 @@
 //! The options that select events.
 
 use anyhow::{anyhow, bail};
-use mstx_reader::Filter;
+use mstx_reader::{Condition, Filter};
 use regex::Regex;
 
 use crate::units::parse_duration;
@@ -34,6 +34,9 @@ pub struct FilterArgs {
     /// Only ranges at least this long, such as 10us, and no marks
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     min_duration: Option<String>,
+    /// Only marks and ranges with such an argument: batch, batch=32, phase!=decode or 'batch>=32'; may be repeated
+    #[arg(long, value_name = "CONDITION")]
+    arg: Vec<String>,
     /// Align hosts on the first mark with this name, instead of by their wall clocks
     #[arg(long, value_name = "MARK")]
     pub align_on: Option<String>,
@@ -52,6 +55,7 @@ impl FilterArgs {
             from_ns: time("--from", self.from.as_deref())?,
             to_ns: time("--to", self.to.as_deref())?,
             min_duration_ns: time("--min-duration", self.min_duration.as_deref())?.unwrap_or(0),
+            arguments: self.arg.iter().map(|text| condition(text)).collect::<Result<_, _>>()?,
         };
         if filter.from_ns.zip(filter.to_ns).is_some_and(|(from, to)| from > to) {
             bail!("--from is later than --to; both are times since the job's start");
@@ -68,6 +72,7 @@ impl FilterArgs {
             ("tid", &self.tid),
             ("rank", &self.rank),
             ("min-duration", self.min_duration.as_slice()),
+            ("arg", &self.arg),
             ("align-on", self.align_on.as_slice()),
         ];
         options
@@ -85,6 +90,10 @@ pub fn parse_regex(option: &str, text: &str) -> anyhow::Result<Regex> {
             "{option} {text:?} is not a regular expression: {cause}; put \\ before punctuation to match it"
         )
     })
+}
+
+fn condition(text: &str) -> anyhow::Result<Condition> {
+    Condition::parse(text).map_err(|remedy| anyhow!("--arg {text:?} is not a condition: {remedy}"))
 }
 
 fn time(option: &str, text: Option<&str>) -> anyhow::Result<Option<u64>> {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use mstx_reader::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
 
 use super::events::Events;
 use crate::digits::{push_microseconds, push_number};
@@ -67,12 +67,12 @@ impl Visitor for Slices<'_> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Rc<[u8]>) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Rc<[u8]>, _: &Context<'_, Self::Open>) {
         self.begin(label, thread, Track::of(thread), time).extend_from_slice(br#","ph":"i","s":"t"}"#);
     }
 
     #[inline]
-    fn start(&mut self, start: &Start, label: &Rc<[u8]>) -> Self::Open {
+    fn start(&mut self, start: &Start, label: &Rc<[u8]>, _: &Context<'_, Self::Open>) -> Self::Open {
         let position = self.tracks.assign(start, |lane, name| {
             self.events.name_thread(self.rows[self.timeline.slot(start.thread)].pid, lane.stand_in(), name);
         });
@@ -83,7 +83,7 @@ impl Visitor for Slices<'_> {
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, (position, label): Self::Open) {
+    fn end(&mut self, range: &Range<'_>, (position, label): Self::Open) {
         self.tracks.release(range.start.thread, position);
         if let Some(duration) = range.duration_ns() {
             let bytes = self.begin(&label, range.start.thread, position.track, range.start.time);

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use mstx_reader::{Job, Name, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, Job, Name, Outcome, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 use rusqlite::{Connection, Result, Statement, params, params_from_iter};
 
 use crate::interner::Interner;
@@ -85,14 +85,14 @@ impl Visitor for Events<'_> {
         Label { text: name.text.into(), domain: name.domain.into(), ids: Cell::new(None) }
     }
 
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label, _: &Context<'_, Self::Open>) {
         let is_paired = label.text.ends_with("_start") || label.text.ends_with("_stop");
         let ids = self.ids(label);
         let row = self.row(if is_paired { PAIRED_MARK } else { MARK }, thread, time, ids);
         self.add(row);
     }
 
-    fn start(&mut self, start: &Start, label: &Label) -> Row {
+    fn start(&mut self, start: &Start, label: &Label, _: &Context<'_, Self::Open>) -> Row {
         let ids = match start.placement {
             // The table has no nulls. Under another name, the range does not skew the statistics of its own.
             Placement::Unfinished => {
@@ -103,7 +103,7 @@ impl Visitor for Events<'_> {
         self.row(RANGE, start.thread, start.time, ids)
     }
 
-    fn end(&mut self, range: &Range, mut row: Row) {
+    fn end(&mut self, range: &Range<'_>, mut row: Row) {
         let Some((end, ender)) = range.end else { return self.unfinished.push(row) };
         (row[1], row[5]) = (end.0 as i64, self.global_tid(ender));
         self.add(row);

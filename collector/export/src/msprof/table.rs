@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use mstx_reader::{Job, Name, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{Context, Job, Name, Placement, Range, Start, ThreadId, Timestamp, Visitor, Walk};
 
 use crate::digits::{TimeDigits, push_number};
 
@@ -96,17 +96,17 @@ impl Visitor for Rows<'_> {
         self.scratch.as_slice().into()
     }
 
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Box<[u8]>) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Box<[u8]>, _: &Context<'_, Self::Open>) {
         let blank = self.row(thread, ",N/A,marker,N/A,N/A,", time, true, label);
         self.fill(blank, time);
     }
 
-    fn start(&mut self, start: &Start, label: &Box<[u8]>) -> u64 {
+    fn start(&mut self, start: &Start, label: &Box<[u8]>, _: &Context<'_, Self::Open>) -> u64 {
         let has_end = start.placement != Placement::Unfinished;
         self.row(start.thread, ",N/A,start/end,N/A,N/A,", start.time, has_end, label)
     }
 
-    fn end(&mut self, range: &Range, blank: u64) {
+    fn end(&mut self, range: &Range<'_>, blank: u64) {
         if let Some((end, _)) = range.end.filter(|_| range.start.placement != Placement::Unfinished) {
             self.fill(blank, end);
         }

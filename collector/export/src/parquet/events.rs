@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
 use std::sync::{Mutex, OnceLock};
 
-use mstx_reader::{Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor};
 use parquet::errors::ParquetError;
 
 use super::batch::{Batch, COLUMNS, Row};
@@ -92,20 +92,20 @@ impl Visitor for Rows<'_> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label, _: &Context<'_, Self::Open>) {
         let name = self.place(label);
         self.batch.rows.push(Row { name, thread, start: time, end: time, ender: NULL, id: 0 });
     }
 
     #[inline]
-    fn start(&mut self, _: &Start, label: &Label) -> Label {
+    fn start(&mut self, _: &Start, label: &Label, _: &Context<'_, Self::Open>) -> Label {
         // Placed before it is copied, so that all its ranges share the place.
         self.place(label);
         label.clone()
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, label: Label) {
+    fn end(&mut self, range: &Range<'_>, label: Label) {
         let (name, Start { thread, time: start, id, .. }) = (self.place(&label), range.start);
         let (end, ender) = range.end.map_or((start, NULL), |(end, ender)| (end, ender.0));
         self.batch.rows.push(Row { name, thread, start, end, ender, id });

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use mstx_reader::{Name, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, Name, Range, Start, ThreadId, Timestamp, Visitor};
 
 use super::schema::{annotation, event, interned, packet, track};
 use super::sequence::Sequence;
@@ -100,12 +100,12 @@ impl Visitor for Slices<'_> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label) {
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label, _: &Context<'_, Self::Open>) {
         self.named_event(event::INSTANT, Track::of(thread), time, label);
     }
 
     #[inline]
-    fn start(&mut self, start: &Start, label: &Label) -> Position {
+    fn start(&mut self, start: &Start, label: &Label, _: &Context<'_, Self::Open>) -> Position {
         let position = self.tracks.assign(start, |lane, name| {
             self.sequence
                 .declare(lane, Some(Track::of(start.thread)), |fields| fields.text(track::NAME, name));
@@ -115,7 +115,7 @@ impl Visitor for Slices<'_> {
     }
 
     #[inline]
-    fn end(&mut self, range: &Range, position: Position) {
+    fn end(&mut self, range: &Range<'_>, position: Position) {
         self.tracks.release(range.start.thread, position);
         // Perfetto shows a slice with no end as one that did not end.
         let Some((time, ender)) = range.end else { return };

@@ -3,7 +3,7 @@
 // A callback that is added to `Visitor` must be passed on here.
 #![deny(clippy::missing_trait_methods)]
 
-use super::{Name, Range, Start, Visitor};
+use super::{Context, CounterSample, Name, Range, Start, Visitor};
 use crate::{MemoryEvent, ThreadId, Timestamp};
 
 impl<A: Visitor, B: Visitor> Visitor for (A, B) {
@@ -11,31 +11,63 @@ impl<A: Visitor, B: Visitor> Visitor for (A, B) {
     type Open = (A::Open, B::Open);
     const NEEDS_SURVEY: bool = A::NEEDS_SURVEY || B::NEEDS_SURVEY;
     const NEEDS_TIME_ORDER: bool = A::NEEDS_TIME_ORDER || B::NEEDS_TIME_ORDER;
+    const NEEDS_PARENTS: bool = A::NEEDS_PARENTS || B::NEEDS_PARENTS;
+    const NEEDS_ARGUMENTS: bool = A::NEEDS_ARGUMENTS || B::NEEDS_ARGUMENTS;
 
     fn label(&mut self, thread: ThreadId, name: &Name<'_>) -> Self::Label {
         (self.0.label(thread, name), self.1.label(thread, name))
     }
 
     #[inline(always)]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Self::Label) {
-        self.0.mark(thread, time, &label.0);
-        self.1.mark(thread, time, &label.1);
+    fn mark(
+        &mut self,
+        thread: ThreadId,
+        time: Timestamp,
+        label: &Self::Label,
+        context: &Context<'_, Self::Open>,
+    ) {
+        self.0.mark(thread, time, &label.0, &context.map(|open| Some(&open.0)));
+        self.1.mark(thread, time, &label.1, &context.map(|open| Some(&open.1)));
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, label: &Self::Label) -> Self::Open {
-        (self.0.start(start, &label.0), self.1.start(start, &label.1))
+    fn start(&mut self, start: &Start, label: &Self::Label, context: &Context<'_, Self::Open>) -> Self::Open {
+        (
+            self.0.start(start, &label.0, &context.map(|open| Some(&open.0))),
+            self.1.start(start, &label.1, &context.map(|open| Some(&open.1))),
+        )
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, open: Self::Open) {
+    fn end(&mut self, range: &Range<'_>, open: Self::Open) {
         self.0.end(range, open.0);
         self.1.end(range, open.1);
     }
 
-    fn memory(&mut self, thread: ThreadId, time: Timestamp, domain: &str, event: &MemoryEvent) {
-        self.0.memory(thread, time, domain, event);
-        self.1.memory(thread, time, domain, event);
+    fn inherit(&mut self, thread: ThreadId, id: u64, open: &Self::Open) -> Self::Open {
+        (self.0.inherit(thread, id, &open.0), self.1.inherit(thread, id, &open.1))
+    }
+
+    fn end_task(&mut self, thread: ThreadId, task: u64) {
+        self.0.end_task(thread, task);
+        self.1.end_task(thread, task);
+    }
+
+    fn counter(&mut self, thread: ThreadId, time: Timestamp, sample: &CounterSample<'_>) {
+        self.0.counter(thread, time, sample);
+        self.1.counter(thread, time, sample);
+    }
+
+    fn memory(
+        &mut self,
+        thread: ThreadId,
+        time: Timestamp,
+        domain: &str,
+        event: &MemoryEvent,
+        context: &Context<'_, Self::Open>,
+    ) {
+        self.0.memory(thread, time, domain, event, &context.map(|open| Some(&open.0)));
+        self.1.memory(thread, time, domain, event, &context.map(|open| Some(&open.1)));
     }
 
     fn enter(&mut self, process: usize) {
@@ -53,32 +85,60 @@ impl<V: Visitor> Visitor for Option<V> {
     type Open = Option<V::Open>;
     const NEEDS_SURVEY: bool = V::NEEDS_SURVEY;
     const NEEDS_TIME_ORDER: bool = V::NEEDS_TIME_ORDER;
+    const NEEDS_PARENTS: bool = V::NEEDS_PARENTS;
+    const NEEDS_ARGUMENTS: bool = V::NEEDS_ARGUMENTS;
 
     fn label(&mut self, thread: ThreadId, name: &Name<'_>) -> Self::Label {
         Some(self.as_mut()?.label(thread, name))
     }
 
     #[inline(always)]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Self::Label) {
+    fn mark(
+        &mut self,
+        thread: ThreadId,
+        time: Timestamp,
+        label: &Self::Label,
+        context: &Context<'_, Self::Open>,
+    ) {
         if let (Some(visitor), Some(label)) = (self, label) {
-            visitor.mark(thread, time, label);
+            visitor.mark(thread, time, label, &context.map(Option::as_ref));
         }
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, label: &Self::Label) -> Self::Open {
-        Some(self.as_mut()?.start(start, label.as_ref()?))
+    fn start(&mut self, start: &Start, label: &Self::Label, context: &Context<'_, Self::Open>) -> Self::Open {
+        Some(self.as_mut()?.start(start, label.as_ref()?, &context.map(Option::as_ref)))
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, open: Self::Open) {
+    fn end(&mut self, range: &Range<'_>, open: Self::Open) {
         if let (Some(visitor), Some(open)) = (self, open) {
             visitor.end(range, open);
         }
     }
 
-    fn memory(&mut self, thread: ThreadId, time: Timestamp, domain: &str, event: &MemoryEvent) {
-        self.iter_mut().for_each(|visitor| visitor.memory(thread, time, domain, event));
+    fn inherit(&mut self, thread: ThreadId, id: u64, open: &Self::Open) -> Self::Open {
+        Some(self.as_mut()?.inherit(thread, id, open.as_ref()?))
+    }
+
+    fn end_task(&mut self, thread: ThreadId, task: u64) {
+        self.iter_mut().for_each(|visitor| visitor.end_task(thread, task));
+    }
+
+    fn counter(&mut self, thread: ThreadId, time: Timestamp, sample: &CounterSample<'_>) {
+        self.iter_mut().for_each(|visitor| visitor.counter(thread, time, sample));
+    }
+
+    fn memory(
+        &mut self,
+        thread: ThreadId,
+        time: Timestamp,
+        domain: &str,
+        event: &MemoryEvent,
+        context: &Context<'_, Self::Open>,
+    ) {
+        self.iter_mut()
+            .for_each(|visitor| visitor.memory(thread, time, domain, event, &context.map(Option::as_ref)));
     }
 
     fn enter(&mut self, process: usize) {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering;
 
 use foldhash::HashMap;
-use mstx_format::{DEFAULT_DOMAIN, Decoder, Malformed, Nanos};
+use mstx_format::{DEFAULT_DOMAIN, Decoder, Malformed, Nanos, TrackId};
 use mstx_store::Block;
 
 use super::spans::Edge;
-use crate::{Problem, Progress};
+use crate::{Name, Problem, Progress};
 
 /// A thread's current block, and the names that it has defined so far.
 #[derive(Clone)]
@@ -18,6 +18,10 @@ pub(super) struct Cursor<'a, Label> {
     pub payload: Vec<u32>,
     pub decoder: Decoder,
     pub names: Names<Label>,
+    /// What the next events are on.
+    pub task: TrackId,
+    /// Those of the next mark, start or end.
+    pub arguments: Option<mstx_format::Arguments>,
 }
 
 #[derive(Clone)]
@@ -26,19 +30,47 @@ pub(super) struct Names<Label> {
     pub labels: Vec<Option<Label>>,
     /// The same for marks that start or stop a span. It is empty unless spans are read.
     pub edges: Vec<Option<Edge<Label>>>,
+    /// The same, to label an event again. It is empty unless names are grouped by arguments.
+    pub kept: Vec<Option<KeptName>>,
     pub domains: Domains,
+}
+
+/// A [`Name`] that owns its texts.
+#[derive(Clone)]
+pub(super) struct KeptName([String; 3], Option<u64>, bool);
+
+impl KeptName {
+    pub fn new(name: &Name<'_>) -> Self {
+        Self([name.domain, name.text, name.group].map(str::to_owned), name.stream, name.is_cut)
+    }
+
+    pub fn get(&self) -> Name<'_> {
+        let Self([domain, text, group], stream, is_cut) = self;
+        Name { domain, text, group, stream: *stream, is_cut: *is_cut }
+    }
 }
 
 impl<'a, Label> Cursor<'a, Label> {
     pub fn new(blocks: &'a [Block], decoder: Decoder) -> Self {
-        let names = Names { labels: Vec::new(), edges: Vec::new(), domains: Domains::default() };
-        Self { remaining: blocks.iter(), current: None, payload: Vec::new(), decoder, names }
+        let names =
+            Names { labels: Vec::new(), edges: Vec::new(), kept: Vec::new(), domains: Domains::default() };
+        Self {
+            remaining: blocks.iter(),
+            current: None,
+            payload: Vec::new(),
+            decoder,
+            names,
+            task: TrackId::THREAD,
+            arguments: None,
+        }
     }
 
     /// Leaves a block that has been read to its end. Returns `false` if that is already done.
     pub fn close_block(&mut self) -> bool {
         self.names.labels.clear();
         self.names.edges.clear();
+        self.names.kept.clear();
+        (self.task, self.arguments) = (TrackId::THREAD, None);
         self.current.take().is_some()
     }
 
@@ -88,7 +120,7 @@ impl Domains {
 }
 
 #[inline]
-pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
     // The strict check is several times faster on valid text.
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

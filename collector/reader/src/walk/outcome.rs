@@ -17,6 +17,10 @@ pub struct ThreadOutcome {
     pub unmatched_ends: u64,
     /// Its pool operations.
     pub memory_events: u64,
+    /// Its counters' samples.
+    pub counter_samples: u64,
+    /// Its calls whose arguments were cut, selected or not.
+    pub cut_arguments: u64,
     /// Messages that were cut at 64 KiB, counted once a block.
     pub cut_messages: u64,
     /// Blocks that failed their checks.
@@ -46,6 +50,8 @@ pub struct Totals {
     pub misused_calls: u64,
     /// Pool operations.
     pub memory_events: u64,
+    /// Values given to counters.
+    pub counter_samples: u64,
 }
 
 /// What a walk counted and found wrong. Collect several to merge them.
@@ -73,6 +79,7 @@ impl Outcome {
             totals.unfinished_ranges += thread.unfinished_ranges;
             totals.unmatched_ends += thread.unmatched_ends;
             totals.memory_events += thread.memory_events;
+            totals.counter_samples += thread.counter_samples;
         }
         totals
     }

@@ -1,4 +1,4 @@
-//! Four bits for each range of a thread, in order of their starts: its placement, and whether a time filter leaves it
+//! Four bits for each range of a thread, in order of their starts: its placement, and whether a filter leaves it
 //! out. The usual range, nested and selected, is 0 and takes no room, and neither does a long run of any other kind.
 
 use std::sync::Arc;
@@ -22,7 +22,7 @@ struct Chunk {
 pub(super) struct Placements(Arc<[Chunk]>);
 
 impl Placements {
-    /// The range's placement, and whether the survey's time filter selects it.
+    /// The range's placement, and whether the survey's filter selects it.
     #[inline(always)]
     pub fn get(&self, range: usize) -> (Placement, bool) {
         let Some(chunk) = self.0.get(range / RANGES_PER_CHUNK) else { return (Placement::Nested, true) };

@@ -1,8 +1,8 @@
-//! Reads `X_start` and `X_stop` marks on one thread as a range `X`.
+//! Reads `X_start` and `X_stop` marks on one track as a range `X`.
 
 use std::collections::BTreeMap;
 
-use crate::{Name, Placement, Range, Start, ThreadId, Timestamp, Visitor};
+use crate::{Arguments, Context, Name, Placement, Range, Start, Task, ThreadId, Timestamp, Visitor};
 
 /// A domain and a span's name.
 type Key = (String, String);
@@ -15,7 +15,15 @@ pub(super) enum Edge<Label> {
 
 /// The spans that have started and not stopped, the latest of each name last.
 #[derive(Clone)]
-pub(super) struct Spans<Open>(BTreeMap<(ThreadId, Key), Vec<(Start, Open)>>);
+pub(super) struct Spans<Open>(BTreeMap<(Result<Task, ThreadId>, Key), Vec<Span<Open>>>);
+
+#[derive(Clone)]
+struct Span<Open> {
+    start: Start,
+    parent: Option<u64>,
+    arguments: Arguments,
+    open: Open,
+}
 
 impl<Label> Edge<Label> {
     pub fn of(name: &Name<'_>, label: impl FnOnce(&Name<'_>) -> Label) -> Option<Self> {
@@ -40,21 +48,35 @@ impl<Open> Spans<Open> {
         thread: ThreadId,
         time: Timestamp,
         edge: &Edge<V::Label>,
+        context: &Context<'_, Open>,
     ) -> bool {
+        let Context { task, parent, arguments, .. } = *context;
+        let track = task.ok_or(thread);
         match edge {
             Edge::Start(key, label) => {
                 // Like a range that another thread ends, a span takes no time from the ranges around it.
-                let start = Start { thread, time, id: 0, placement: Placement::Foreign };
-                self.0.entry((thread, key.clone())).or_default().push((start, visitor.start(&start, label)));
+                let start = Start { thread, task, time, id: 0, placement: Placement::Foreign };
+                let span = Span {
+                    start,
+                    parent,
+                    arguments: arguments.clone(),
+                    open: visitor.start(&start, label, context),
+                };
+                self.0.entry((track, key.clone())).or_default().push(span);
             }
             Edge::Stop(key) => {
-                let key = (thread, key.clone());
-                let Some((start, open)) = self.0.get_mut(&key).and_then(Vec::pop) else { return false };
+                let key = (track, key.clone());
+                let Some(Span { start, ref arguments, open, .. }) = self.0.get_mut(&key).and_then(Vec::pop)
+                else {
+                    return false;
+                };
                 if self.0[&key].is_empty() {
                     self.0.remove(&key);
                 }
-                visitor
-                    .end(&Range { start, end: Some((time, thread)), self_ns: time.since(start.time) }, open);
+                visitor.end(
+                    &Range { start, end: Some((time, thread)), self_ns: time.since(start.time), arguments },
+                    open,
+                );
             }
         }
         true
@@ -66,16 +88,18 @@ impl<Open> Spans<Open> {
         visitor: &mut V,
         mut label: impl FnMut(&mut V, ThreadId, &Name<'_>) -> V::Label,
     ) {
-        for ((thread, (domain, span)), starts) in self.0 {
-            let text = &format!("{span}_start");
-            let label = label(
-                visitor,
-                thread,
-                &Name { domain: &domain, text, group: text, stream: None, is_cut: false },
-            );
-            for (start, open) in starts {
-                visitor.end(&Range { start, end: None, self_ns: 0 }, open);
-                visitor.mark(thread, start.time, &label);
+        for ((_, (domain, name)), spans) in self.0 {
+            let text = &format!("{name}_start");
+            let name = Name { domain: &domain, text, group: text, stream: None, is_cut: false };
+            for Span { start, parent, ref arguments, open } in spans {
+                visitor.end(&Range { start, end: None, self_ns: 0, arguments }, open);
+                let label = label(visitor, start.thread, &name);
+                visitor.mark(
+                    start.thread,
+                    start.time,
+                    &label,
+                    &Context { task: start.task, parent, arguments, outer: None },
+                );
             }
         }
     }

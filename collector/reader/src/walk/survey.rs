@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use mstx_pairing::OpenList;
 
 use super::placements::{Placements, PlacementsBuilder};
-use super::{Name, Outcome, Pairing, Placement, Range, Start, ThreadSet, Visitor, Walk};
-use crate::{Filter, ThreadId, Timestamp, workers};
+use super::{Context, Name, Outcome, Pairing, Placement, Range, Start, ThreadSet, Visitor, Walk};
+use crate::{Condition, Filter, ThreadId, Timestamp, workers};
 
 /// With more open than this, a thread's ranges are probably ended elsewhere, and must not pile up.
 const MAX_OPEN_ALONE: usize = 1 << 16;
@@ -19,7 +19,7 @@ pub(super) enum Coupling {
     None,
     /// Every end has one start, so a thread may run ahead of the others.
     Loose,
-    /// There are stray ends, or ids or times that no recorder writes, and the exact order decides.
+    /// There are tasks, stray ends, or ids or times that no recorder writes, and the exact order decides.
     Strict,
 }
 
@@ -28,21 +28,28 @@ pub(super) struct Survey {
     pub coupling: Coupling,
     /// For each of the process's threads.
     pub placements: Vec<Placements>,
-    times: (Option<u64>, Option<u64>, u64),
+    selection: Selection,
 }
 
-fn times(filter: &Filter) -> (Option<u64>, Option<u64>, u64) {
-    (filter.from_ns, filter.to_ns, filter.min_duration_ns)
+/// The part of a filter that depends on how ranges end.
+type Selection = (Option<u64>, Option<u64>, u64, Vec<Condition>);
+
+fn selection(filter: &Filter) -> Selection {
+    (filter.from_ns, filter.to_ns, filter.min_duration_ns, filter.arguments.clone())
 }
 
-/// The surveys of each process. One serves its own time filter, and every filter that has none.
+/// The surveys of each process. One serves its own selection, and every filter that has none.
 #[derive(Debug, Default)]
 pub(crate) struct SurveyCache(Mutex<foldhash::HashMap<usize, Vec<Arc<Survey>>>>);
 
 impl SurveyCache {
     pub(super) fn get(&self, process: usize, filter: &Filter) -> Option<Arc<Survey>> {
         let surveys = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        surveys.get(&process)?.iter().find(|it| !filter.is_timed() || it.times == times(filter)).cloned()
+        surveys
+            .get(&process)?
+            .iter()
+            .find(|it| !filter.depends_on_ends() || it.selection == selection(filter))
+            .cloned()
     }
 
     fn add(&self, process: usize, survey: Survey) {
@@ -61,17 +68,17 @@ struct ThreadState {
     placements: PlacementsBuilder,
 }
 
-struct Surveyor {
+struct Surveyor<'a> {
     first_thread: usize,
     threads: Vec<ThreadState>,
-    /// The span and the least duration, if the filter selects by time.
-    times: Option<((Timestamp, Timestamp), u64)>,
+    /// The filter and its span, if it depends on how ranges end.
+    filter: Option<(&'a Filter, (Timestamp, Timestamp))>,
     /// Earlier runs of ids, kept only if there are several threads.
     past_ids: Vec<std::ops::Range<u64>>,
     has_falling_ids: bool,
 }
 
-impl Surveyor {
+impl Surveyor<'_> {
     #[cold]
     fn begin_run(&mut self, at: usize, id: u64) {
         let past = std::mem::replace(&mut self.threads[at].ids, id..id);
@@ -93,7 +100,7 @@ impl Surveyor {
     }
 }
 
-impl Visitor for Surveyor {
+impl Visitor for Surveyor<'_> {
     type Label = ();
     type Open = usize;
     const NEEDS_SURVEY: bool = false;
@@ -101,23 +108,27 @@ impl Visitor for Surveyor {
     fn label(&mut self, _: ThreadId, _: &Name<'_>) {}
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, (): &()) -> usize {
+    fn start(&mut self, start: &Start, (): &(), _: &Context<'_, usize>) -> usize {
         let at = start.thread.index() - self.first_thread;
         if start.id != self.threads[at].ids.end {
             self.begin_run(at, start.id);
         }
         let thread = &mut self.threads[at];
-        thread.nest.push(start.id, ());
+        if start.task.is_none() {
+            thread.nest.push(start.id, ());
+        }
         thread.ids.end = start.id.wrapping_add(1);
         start.id.wrapping_sub(thread.id_offset) as usize
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range, number: usize) {
+    fn end(&mut self, range: &Range<'_>, number: usize) {
         let Start { id, time: start, .. } = range.start;
         let thread = &mut self.threads[range.start.thread.index() - self.first_thread];
         let is_local = range.end.is_some_and(|(_, ender)| ender == range.start.thread);
-        let placement = if !is_local {
+        let placement = if range.start.task.is_some() {
+            range.start.placement
+        } else if !is_local {
             thread.nest.remove(id);
             if range.end.is_some() { Placement::Foreign } else { Placement::Unfinished }
         } else if thread.nest.newest_id() == Some(id) || thread.nest.contains(id) {
@@ -127,8 +138,10 @@ impl Visitor for Surveyor {
         } else {
             Placement::Crossing
         };
-        let is_selected = self.times.is_none_or(|((from, to), least_ns)| {
-            start <= to && range.end.is_none_or(|(end, _)| end >= from && end.since(start) >= least_ns)
+        let is_selected = self.filter.is_none_or(|(filter, (from, to))| {
+            start <= to
+                && range.end.is_none_or(|(end, _)| end >= from && end.since(start) >= filter.min_duration_ns)
+                && filter.admits_arguments(range.arguments)
         });
         thread.placements.set(number, placement, is_selected);
     }
@@ -144,13 +157,15 @@ fn attempt(
     let mut surveyor = Surveyor {
         first_thread: set.threads.start,
         threads: set.threads.clone().map(|_| ThreadState::default()).collect(),
-        times: walk.filter.is_timed().then(|| (walk.filter.span(walk.job), walk.filter.min_duration_ns)),
+        filter: walk.filter.depends_on_ends().then(|| (walk.filter, walk.filter.span(walk.job))),
         past_ids: Vec::new(),
         has_falling_ids: false,
     };
     // Any least duration leaves out the marks.
-    let (ranges_only, is_loose) =
-        (Filter { min_duration_ns: 1, ..Filter::default() }, coupling == Coupling::Loose);
+    let (ranges_only, is_loose) = (
+        Filter { min_duration_ns: 1, arguments: walk.filter.arguments.clone(), ..Filter::default() },
+        coupling == Coupling::Loose,
+    );
     let mut pairing = Pairing::new(&Walk::new(walk.job, &ranges_only, walk.progress), set, &[], is_loose);
     pairing.dispatcher.reads_names = false;
     while !has_failed(&pairing) && pairing.advance(&mut surveyor) {}
@@ -164,7 +179,7 @@ fn attempt(
 /// Surveys whole processes, on all cores: first each thread alone, and together where that fails.
 pub(super) fn run(walk: &Walk<'_>, processes: &[ThreadSet]) {
     let keep = |set: &ThreadSet, coupling, placements| {
-        walk.job.surveys.add(set.process, Survey { coupling, placements, times: times(walk.filter) });
+        walk.job.surveys.add(set.process, Survey { coupling, placements, selection: selection(walk.filter) });
     };
     let flags: Vec<_> = processes.iter().map(|_| AtomicBool::new(false)).collect();
     let threads: Vec<_> = (processes.iter().zip(&flags))
