@@ -150,9 +150,13 @@ def test_an_address_space_limit_aborts_nothing(recorder, steps_before):
 
 
 @pytest.mark.native
-def test_running_out_of_descriptors_drops_and_counts(recorder):
+def test_running_out_of_descriptors_drops_and_counts_unless_a_launcher_writes(recorder):
     recording = flood(recorder, "steps", 10, "descriptors", 3, "steps", 5000)
-    check_prefix(recording, 5010, at_least=10)
+    if recorder.way == "launcher":
+        check_complete(recording, 5010)
+    else:
+        check_prefix(recording, 5010, at_least=10)
+        assert "ulimit -n" in notes(recording)
 
 
 @pytest.mark.native

@@ -143,7 +143,8 @@ def test_a_pause_gives_handles_and_no_alarm(scenario):
     assert len(set(map(int, recording.result.stdout.split())) - {0}) == 6
     report = recording.memory()
     assert report["findings"] == []
-    assert pick(report["unchecked"], "reasons", "calls", "live_regions") == [(["recording was paused"], 4, 1)]
+    # The heap is known, so only the frees of the two regions from the pause are unmatched.
+    assert pick(report["unchecked"], "reasons", "calls", "live_regions") == [(["recording was paused"], 2, 1)]
     assert "recording was paused" in mstx("memory", recording.path).stdout
 
 

@@ -74,14 +74,17 @@ fn make_room(session: &Session, limit: u64, spare: u64) -> bool {
     false
 }
 
+fn is_over_limit(session: &Session) -> bool {
+    matches!(session.limit(), Limit::KeepNewest(limit) if session.control().usage().bytes() > limit)
+}
+
 /// Takes steps until the folder holds at most `target` bytes, or time is up. Returns whether it found nothing to
 /// delete.
 fn work(session: &Session, lease: &Lease<'_>, target: u64) -> io::Result<bool> {
     // Under `ulimit -v` a failed allocation would abort the program, so ask for the address space first.
     drop(memmap2::MmapOptions::new().len(WORKING_BYTES).no_reserve_swap().map_anon()?);
     let (deadline, cpu_deadline) = (host::now().plus(WORK_NS), host::cpu_ns() + WORK_NS);
-    let is_over = || Some(session.control().usage().bytes()) > session.limit().bytes();
-    let has_time = || host::now() < deadline || (is_over() && host::cpu_ns() < cpu_deadline);
+    let has_time = || host::now() < deadline || (is_over_limit(session) && host::cpu_ns() < cpu_deadline);
     let mut survey = Survey::load(session)?;
     let result = steps(session, &mut survey, lease, target, has_time);
     if lease.renew() {
@@ -103,7 +106,7 @@ fn steps(
     loop {
         let is_over = usage.bytes() > target;
         if survey.is_under_way()
-            || (usage.is_survey_due() && !has_surveyed)
+            || (usage.is_survey_due() && !has_surveyed && !is_over_limit(session))
             || (is_over && survey.candidates.is_empty())
         {
             if has_surveyed && !has_deleted {

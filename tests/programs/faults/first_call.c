@@ -19,10 +19,10 @@ void *calloc(size_t count, size_t size) {
     return __libc_calloc(count, size);
 }
 
-/* The collector makes its folder while it attaches. */
-int mkdir(const char *path, mode_t mode) {
-    linger_at("attaching");
-    return (int)syscall(SYS_mkdirat, AT_FDCWD, path, mode);
+/* The collector opens the session's control file while it attaches. */
+int open64(const char *path, int flags, ...) {
+    if (strstr(path, ".control")) linger_at("attaching");
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags, 0600);
 }
 
 static void *fork_and_call(void *unused) {

@@ -78,11 +78,14 @@ impl<'a> Victim<'a> {
         carry.deletion.eviction.last_segment = u64::MAX;
 
         let (head, path) = (carry.head(identity), names::carry_path(&self.trace));
+        // Without space of its own, ext4 would start writing it to the disk when it replaces the last.
+        let bytes = (head.len() + 4 * body.len()) as u64;
+        let _ = rustix::fs::fallocate(&draft.1, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes);
         // The disk's margin does not apply, since this makes room.
         disk::write_at(&draft.1, 0, &[&head, bytemuck::cast_slice(&body)])?;
         let replaced = disk::size(&path);
         fs::rename(&draft.0, path)?;
-        self.session.control().usage().add((head.len() + 4 * body.len()) as i64 - replaced as i64);
+        self.session.control().usage().add(bytes as i64 - replaced as i64);
         Ok(())
     }
 }

@@ -109,7 +109,7 @@ impl Survey {
         }
         let capacity = match session.limit() {
             // About as many as the smallest files that one survey is to serve for.
-            Limit::KeepNewest(limit) => (limit >> 20).clamp(8, MAX_CANDIDATES) as usize,
+            Limit::KeepNewest(limit) => (limit >> 20).clamp(32, MAX_CANDIDATES) as usize,
             _ => 0,
         };
         folder.seek(SeekFrom::Start(std::mem::take(&mut self.progress.position)))?;
