@@ -139,19 +139,18 @@ impl Job {
             usage_files.extend(discovery::usage_files(&folder));
             self.sessions.push(folder);
         }
-        let is_launcher = |snapshot: &ProcessSnapshot| snapshot.header.identity.is_launcher != 0;
+        let is_launcher = |snapshot: &ProcessSnapshot| snapshot.identity.is_launcher != 0;
         if snapshots.iter().all(is_launcher) && !self.problems.is_empty() {
             return Err(OpenError::BadFile(self.problems.swap_remove(0)));
         }
         // Of two copies of a process, such as a session and its backup, the longer is read.
         snapshots.sort_by_cached_key(|snapshot| {
-            let identity = &snapshot.header.identity;
+            let identity = &snapshot.identity;
             let words: u64 = snapshot.blocks.iter().map(|block| u64::from(block.header.commit.words)).sum();
             (identity.rank as u64, identity.host, identity.start, std::cmp::Reverse(words))
         });
         let mut nonces = HashSet::new();
-        for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.header.identity.nonce))
-        {
+        for snapshot in snapshots.into_iter().filter(|snapshot| nonces.insert(snapshot.identity.nonce)) {
             if is_launcher(&snapshot) {
                 self.launchers.push(Launcher::new(snapshot));
             } else {
@@ -184,7 +183,7 @@ impl Job {
 
     fn add_process(&mut self, mut snapshot: ProcessSnapshot) {
         let (first, index) = (self.threads.len(), self.processes.len());
-        let key = mstx_store::names::process_key(&snapshot.header.identity);
+        let key = mstx_store::names::process_key(&snapshot.identity);
         let blocks = std::mem::take(&mut snapshot.blocks);
         for blocks in blocks.chunk_by(|left, right| left.header.label.thread == right.header.label.thread) {
             let label = blocks[blocks.len() - 1].header.label;

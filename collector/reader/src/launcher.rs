@@ -41,7 +41,7 @@ enum Storage {
 
 impl Launcher {
     pub(crate) fn new(snapshot: ProcessSnapshot) -> Self {
-        let identity = &snapshot.header.identity;
+        let identity = &snapshot.identity;
         let text = |field| String::from_utf8_lossy(unpadded(field)).into_owned();
         Self {
             host: text(&identity.host),

@@ -99,7 +99,7 @@ pub struct Process {
 
 impl Process {
     pub(crate) fn new(snapshot: &ProcessSnapshot, threads: std::ops::Range<usize>) -> Self {
-        let (identity, status) = (&snapshot.header.identity, &snapshot.header.status);
+        let (identity, status) = (&snapshot.identity, &snapshot.status());
         let stamp = |time| Timestamp::of(time, identity.wall_offset);
         let text = |field| String::from_utf8_lossy(unpadded(field)).into_owned();
         let ending = match status.counter(Counter::ExitTime).time() {
@@ -160,7 +160,7 @@ impl Process {
 }
 
 fn gaps(snapshot: &ProcessSnapshot) -> Vec<Gap> {
-    let (identity, status) = (&snapshot.header.identity, &snapshot.header.status);
+    let (identity, status) = (&snapshot.identity, &snapshot.status());
     let mut gaps = Vec::new();
     let mut add = |from: Nanos, to: Option<Nanos>, cause| {
         let stamp = |time: Nanos| Timestamp::of(time.max(identity.start), identity.wall_offset);

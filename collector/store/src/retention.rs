@@ -1,7 +1,7 @@
 //! The size limits: knowing how much a session's folder holds, and deleting its oldest files to make room.
 //!
 //! Whoever writes does this work, which without a launcher is a call of the user's program. So it comes in steps of
-//! a few milliseconds at most: a part of a [survey], or the [deletion] of one small segment, which [trims](trim) its
+//! a few milliseconds at most: a part of a [survey], or the [deletion] of a few small segments, which [trims](trim) its
 //! blocks into the [carry] file. Any process takes up where another left off, and none waits for one that is stopped.
 
 pub(crate) mod carry;
@@ -25,8 +25,9 @@ use crate::{Limit, Session, host};
 
 /// A caller begins no further step after this long. While the folder is over its limit, only CPU time counts.
 const WORK_NS: u64 = 2_000_000;
-/// It waits no longer for another's steps. It then writes past the limit, sooner than lose events.
-const WAIT_NS: u64 = 5_000_000;
+/// It waits about 5 ms for another's steps. It then writes past the limit, sooner than lose events.
+const WAIT: Duration = Duration::from_micros(100);
+const MAX_WAITS: u32 = 30;
 /// The address space that a step may take.
 const WORKING_BYTES: usize = 32 << 20;
 
@@ -35,21 +36,19 @@ const WORKING_BYTES: usize = 32 << 20;
 pub(crate) fn reserve(session: &Session, bytes: u64, can_be_deleted: bool) -> io::Result<()> {
     let Some(limit) = session.limit().bytes() else { return Ok(()) };
     let usage = session.control().usage();
-    let ceiling = match session.limit() {
-        Limit::KeepNewest(_) if !make_room(session, limit.saturating_sub(bytes), limit / 32) => u64::MAX,
-        Limit::KeepNewest(_) if can_be_deleted => limit + limit / 16,
-        Limit::KeepNewest(_) => limit,
-        _ => {
-            if let Some(lease) = usage.is_survey_due().then(|| usage.lease(true)).flatten() {
-                let _ = work(session, &lease, u64::MAX);
-            }
-            limit
-        }
-    };
+    let keeps_newest = matches!(session.limit(), Limit::KeepNewest(_));
+    if let Some(lease) = (!keeps_newest && usage.is_survey_due()).then(|| usage.lease(true)).flatten() {
+        let _ = work(session, &lease, u64::MAX, host::cpu_ns() + WORK_NS);
+    }
     usage.add(bytes as i64);
+    let ceiling = match keeps_newest {
+        true if !make_room(session, limit) => u64::MAX,
+        true if can_be_deleted => limit + limit / 16,
+        _ => limit,
+    };
     if usage.bytes() > ceiling {
         usage.add(-(bytes as i64));
-        if let Limit::KeepFirst(_) = session.limit() {
+        if !keeps_newest {
             session.control().set_full();
         }
         return Err(ErrorKind::QuotaExceeded.into());
@@ -57,21 +56,32 @@ pub(crate) fn reserve(session: &Session, bytes: u64, can_be_deleted: bool) -> io
     Ok(())
 }
 
-/// Deletes until the folder is `spare` bytes below `limit`, so that others seldom wait. Returns whether nothing is
-/// left that could be deleted.
-fn make_room(session: &Session, limit: u64, spare: u64) -> bool {
-    let (usage, target) = (session.control().usage(), limit.saturating_sub(spare));
-    let deadline = host::now().plus(WAIT_NS);
-    while usage.bytes() > target || usage.is_survey_due() {
-        let can_wait = usage.bytes() <= limit;
-        if let Some(lease) = usage.lease(can_wait) {
-            return work(session, &lease, target).unwrap_or(true);
-        } else if can_wait || host::now() >= deadline {
-            break;
-        }
-        std::thread::sleep(Duration::from_micros(50));
+/// Deletes until there is some room to spare, so that others seldom wait. Returns whether nothing is left that could
+/// be deleted.
+fn make_room(session: &Session, limit: u64) -> bool {
+    let (usage, target) = (session.control().usage(), limit - limit / 32);
+    if usage.bytes() <= target && !usage.is_survey_due() {
+        return false;
     }
-    false
+    // Waits are counted and not timed, or a caller on a busy machine would give up without having had a core.
+    let (cpu_deadline, mut waits) = (host::cpu_ns() + WORK_NS, 0);
+    loop {
+        let mut has_worked = false;
+        match usage.lease(!is_over_limit(session)) {
+            Some(lease) if work(session, &lease, target, cpu_deadline).unwrap_or(true) => return true,
+            Some(lease) => has_worked = lease.renew(),
+            None if is_over_limit(session) => std::thread::sleep(WAIT),
+            None => {}
+        }
+        waits += 1;
+        // Far past the limit, with a lease that is short and so soon taken from anyone who lags, it is the deleting
+        // that cannot keep up. Calls then slow down, as they do for a slow disk.
+        let is_behind = usage.bytes() > limit + limit / 32 && usage.is_lease_short();
+        let is_spent = waits >= MAX_WAITS || host::cpu_ns() >= cpu_deadline;
+        if !is_over_limit(session) || (is_spent && (has_worked || !is_behind)) {
+            return false;
+        }
+    }
 }
 
 fn is_over_limit(session: &Session) -> bool {
@@ -80,10 +90,10 @@ fn is_over_limit(session: &Session) -> bool {
 
 /// Takes steps until the folder holds at most `target` bytes, or time is up. Returns whether it found nothing to
 /// delete.
-fn work(session: &Session, lease: &Lease<'_>, target: u64) -> io::Result<bool> {
+fn work(session: &Session, lease: &Lease<'_>, target: u64, cpu_deadline: u64) -> io::Result<bool> {
     // Under `ulimit -v` a failed allocation would abort the program, so ask for the address space first.
     drop(memmap2::MmapOptions::new().len(WORKING_BYTES).no_reserve_swap().map_anon()?);
-    let (deadline, cpu_deadline) = (host::now().plus(WORK_NS), host::cpu_ns() + WORK_NS);
+    let deadline = host::now().plus(WORK_NS);
     let has_time = || host::now() < deadline || (is_over_limit(session) && host::cpu_ns() < cpu_deadline);
     let mut survey = Survey::load(session)?;
     let result = steps(session, &mut survey, lease, target, has_time);
@@ -120,12 +130,15 @@ fn steps(
             }
             continue;
         }
-        let Some(oldest) = survey.candidates.last().filter(|_| is_over) else { return Ok(false) };
+        let Some(&oldest) = survey.candidates.last().filter(|_| is_over) else { return Ok(false) };
         let result = match SessionFile::parse(oldest.name()) {
             _ if !oldest.is_unchanged(&folder) => Ok(true),
             Some(SessionFile::Segment { process, .. }) => {
-                deletion::delete_segment(session, process, &session.path(oldest.name()), progress)
-                    .map(|()| true)
+                let others = survey.take_more_segments(process, usage.bytes().saturating_sub(target));
+                let segments =
+                    std::iter::once(&oldest).chain(others.iter().filter(|other| other.is_unchanged(&folder)));
+                let paths: Vec<_> = segments.map(|segment| session.path(segment.name())).collect();
+                deletion::delete_segments(session, process, &paths, progress).map(|()| true)
             }
             Some(SessionFile::Trace { process }) => deletion::retire(session, process, progress),
             _ => Ok(true),

@@ -16,7 +16,7 @@ use crate::{Control, LauncherKey, Limit, Settings, disk, names, retention, sandb
 const MAX_QUEUED_BYTES: u64 = 4 << 20;
 const MAX_SEGMENT_BYTES: u64 = 1 << 30;
 /// Deleting a segment decodes it, perhaps inside a call of the user's program.
-const MAX_DELETABLE_SEGMENT_BYTES: u64 = 256 << 10;
+pub(crate) const MAX_DELETABLE_SEGMENT_BYTES: u64 = 256 << 10;
 /// The ranges that a thread's block starts may have to be carried until another thread's block ends them. So
 /// under a storage limit a process's threads share this much.
 const DELETABLE_BLOCKS_BYTES: u64 = 256 << 10;

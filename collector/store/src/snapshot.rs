@@ -114,11 +114,11 @@ fn read(folder: &Path, only: Option<&str>) -> io::Result<FolderSnapshot> {
     }
 
     for (mut process, sources) in processes.into_values() {
-        let read_carry = |process: &ProcessSnapshot| Carry::read(&process.path, &process.header.identity);
+        let read_carry = |process: &ProcessSnapshot| Carry::read(&process.path, &process.identity);
         let early = may_delete.then(|| read_carry(&process));
         let suspects = process.suspects.len();
         // Format 1 leaves a deleted segment behind if its deleter is killed.
-        let ignored = (process.header.identity.version() == 1).then(|| read_carry(&process).ok()).flatten();
+        let ignored = (process.identity.version() == 1).then(|| read_carry(&process).ok()).flatten();
         let ignored = ignored.map(|carry| carry.deletion.eviction).filter(|eviction| eviction.crc != 0);
         for (_, source) in
             sources.iter().filter(|(number, _)| ignored.is_none_or(|it| it.last_segment != *number))

@@ -136,7 +136,7 @@ impl<W: Write> Tar<W> {
         let key = process.path.file_stem().unwrap_or_default().display();
         self.add_bytes(&format!("{key}.mstx"), &slotless_header(process))?;
         if process.deletion != Deletion::default() {
-            self.add_bytes(&format!("{key}.carry"), &process.deletion.carry_file(&process.header.identity))?;
+            self.add_bytes(&format!("{key}.carry"), &process.deletion.carry_file(&process.identity))?;
         }
         // In order of age, since the oldest are the next that a storage limit deletes.
         let mut blocks: Vec<_> = process.blocks.iter().collect();
@@ -159,7 +159,7 @@ impl<W: Write> Tar<W> {
             let message = format!("a block cannot be read ({error}); the archive counts such blocks as lost");
             self.packed.problems.push(Problem { path: path.into(), message });
         }
-        if process.header.identity.is_launcher == 0 {
+        if process.identity.is_launcher == 0 {
             self.packed.processes += 1;
             self.packed.running_processes += u64::from(process.liveness == Liveness::Running);
         }
@@ -203,13 +203,14 @@ impl<W: Write> Tar<W> {
 }
 
 fn slotless_header(process: &ProcessSnapshot) -> Vec<u8> {
-    let mut bytes = bytemuck::bytes_of(&process.header.identity).to_vec();
+    let mut bytes = bytemuck::bytes_of(&process.identity).to_vec();
     bytes.resize(offset_of!(TraceHeader, status), 0);
+    let status = process.status();
     // A running process may have begun a block between the copies of these two counts.
     let begun = process.counter(Counter::Blocks).min(process.counter(Counter::NextBlock));
-    process.header.status.counter(Counter::Blocks).set(begun);
-    process.header.status.counter(Counter::SeenEnded).set((process.liveness == Liveness::Ended).into());
-    bytes.extend(process.header.status.bytes_without_extents());
+    status.counter(Counter::Blocks).set(begun);
+    status.counter(Counter::SeenEnded).set((process.liveness == Liveness::Ended).into());
+    bytes.extend(status.bytes_without_extents());
     bytes.resize(TRACE_HEADER_BYTES, 0);
     bytes
 }

@@ -11,7 +11,7 @@ pub(super) const NAME: &str = "running.txt";
 
 pub(super) fn describe(processes: &[ProcessSnapshot]) -> String {
     let line = |process: &ProcessSnapshot| {
-        format!("{:016x} {}\n", process.header.identity.nonce, process.complete_until.unwrap_or_default().0)
+        format!("{:016x} {}\n", process.identity.nonce, process.complete_until.unwrap_or_default().0)
     };
     processes.iter().filter(|process| process.liveness == Liveness::Running).map(line).collect()
 }
@@ -28,7 +28,7 @@ pub(crate) fn restore(folder: &Path, processes: &mut [ProcessSnapshot]) {
     };
     let running: HashMap<u64, u64> = text.lines().filter_map(parse).collect();
     for process in processes {
-        if let Some(&until) = running.get(&process.header.identity.nonce) {
+        if let Some(&until) = running.get(&process.identity.nonce) {
             (process.liveness, process.complete_until) =
                 (Liveness::Running, (until != 0).then_some(Nanos(until)));
         }

@@ -7,6 +7,7 @@
 //! It is only ever replaced whole. A block whose number it lists is deleted, wherever a copy may still be, so a
 //! deleter can be killed at any point and no event is counted twice. Format 1 has only the first and last parts.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
@@ -61,7 +62,7 @@ pub(crate) struct Carry {
 impl Carry {
     /// Reads that of the process whose trace file is `trace`. It has none until something is deleted.
     pub fn read(trace: &Path, identity: &Identity) -> io::Result<Self> {
-        let mut words = match read_words(&names::carry_path(trace)) {
+        let mut words = match disk::open_to_read(&names::carry_path(trace)).and_then(read_words) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             words => words?,
         };
@@ -111,9 +112,8 @@ fn take<T: bytemuck::Pod>(bytes: &mut &[u8]) -> Option<T> {
     bytes.split_off(..size_of::<T>()).map(bytemuck::pod_read_unaligned)
 }
 
-/// As much of a file as it has when it is opened.
-pub(crate) fn read_words(path: &Path) -> io::Result<Vec<u32>> {
-    let mut file = disk::open_to_read(path)?;
+/// As much of a file as it has now.
+pub(crate) fn read_words(mut file: File) -> io::Result<Vec<u32>> {
     let mut words = vec![0; file.metadata()?.len() as usize / 4];
     file.read_exact(bytemuck::cast_slice_mut(&mut words)).map(|()| words)
 }

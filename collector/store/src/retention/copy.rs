@@ -21,9 +21,16 @@ pub(super) struct BlockCopier<'a> {
 }
 
 impl<'a> BlockCopier<'a> {
-    pub fn new() -> Self {
-        let (output, payload, messages, domains) = Default::default();
-        Self { output, encoder: bytemuck::zeroed_box(), payload, messages, domains }
+    /// With room for about `words`, since growing would copy them and touch twice the pages.
+    pub fn new(words: usize) -> Self {
+        let (payload, messages, domains) = Default::default();
+        Self {
+            output: Vec::with_capacity(words),
+            encoder: bytemuck::zeroed_box(),
+            payload,
+            messages,
+            domains,
+        }
     }
 
     pub fn bytes(&self) -> usize {

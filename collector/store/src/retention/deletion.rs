@@ -1,4 +1,4 @@
-//! Deleting one segment, or the files of a process that has ended.
+//! Deleting segments, or the files of a process that has ended.
 //!
 //! Deleters take no lock, since one may be stopped while it holds it. Each makes a *draft* of the next carry file,
 //! removes all other drafts of it, and only then reads the present one. So a deleter that has been overtaken finds
@@ -95,25 +95,33 @@ fn remove(session: &Session, path: &Path) -> io::Result<()> {
     fs::remove_file(path).map(|()| session.control().usage().add(-(bytes as i64)))
 }
 
-/// Deletes a segment, and moves what is open in it to its process's carry file.
-pub(super) fn delete_segment(
+/// Deletes segments of one process, and moves what is open in them to its carry file.
+pub(super) fn delete_segments(
     session: &Session,
     process: &str,
-    path: &Path,
+    paths: &[PathBuf],
     progress: &dyn Fn(),
 ) -> io::Result<()> {
-    let victim = match Victim::open(session, process, progress) {
-        // Its blocks were counted with their trace file.
-        Err(error) if error.kind() == ErrorKind::NotFound => return remove(session, path),
-        victim => victim?,
-    };
-    let draft = victim.draft()?;
-    // A writer that finds its segment read-only after a write repeats the write in another. Some file systems have
-    // no modes, and there the writer notices only once the segment is gone.
-    let _ = disk::open_to_read(path)?.set_permissions(Permissions::from_mode(0o400));
-    let (segment, identity) = (read_words(path)?, &victim.header.identity);
-    victim.absorb(draft, Carry::read(&victim.trace, identity)?, whole_blocks(&segment, identity.nonce))?;
-    remove(session, path)
+    match Victim::open(session, process, progress) {
+        // Their blocks were counted with their trace file.
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        victim => {
+            let victim = victim?;
+            let (draft, identity) = (victim.draft()?, &victim.header.identity);
+            // A writer that finds its segment read-only after a write repeats the write in another. Some file systems
+            // have no modes, and there the writer notices only once the segment is gone.
+            let seal_and_read = |path: &PathBuf| {
+                let file = disk::open_to_read(path)?;
+                let _ = file.set_permissions(Permissions::from_mode(0o400));
+                progress();
+                read_words(file)
+            };
+            let segments: Vec<_> = paths.iter().map(seal_and_read).collect::<io::Result<_>>()?;
+            let blocks = segments.iter().flat_map(|segment| whole_blocks(segment, identity.nonce)).collect();
+            victim.absorb(draft, Carry::read(&victim.trace, identity)?, blocks)?;
+        }
+    }
+    paths.iter().try_for_each(|path| remove(session, path).inspect(|()| progress()))
 }
 
 /// Deletes the last files of a process that has ended, and moves their counts to the session's. Returns `false` if

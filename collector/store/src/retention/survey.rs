@@ -12,6 +12,7 @@ use mstx_format::{checksum, padded, unpadded};
 use rustix::fs::AtFlags;
 
 use crate::names::{self, SessionFile};
+use crate::session::MAX_DELETABLE_SEGMENT_BYTES;
 use crate::trace_file::read_header;
 use crate::{Limit, Session, disk, host, liveness};
 
@@ -24,6 +25,7 @@ pub(super) struct Candidate {
     modified_ns: i64,
     /// File times are coarse, so a segment's number or a process's start decides among equals.
     order: u64,
+    bytes: u64,
     name: [u8; 128],
 }
 
@@ -53,8 +55,8 @@ struct Progress {
     candidates: u32,
     /// Where in the folder a survey goes on, or 0 if none is under way.
     position: u64,
-    /// The bytes that it has found so far, less what the host had accounted for when it began.
-    unaccounted: i64,
+    /// The bytes that it has found so far.
+    bytes: u64,
 }
 
 /// A host's survey, finished or not.
@@ -100,12 +102,27 @@ impl Survey {
         self.progress.position != 0
     }
 
+    /// Takes out the segments of `process` that can go with the oldest candidate, from the files that must go to
+    /// free `excess` bytes.
+    pub fn take_more_segments(&mut self, process: &str, excess: u64) -> Vec<Candidate> {
+        let mut bytes = 0;
+        let is_wanted = |candidate: &&Candidate| {
+            let is_needed = bytes < excess;
+            bytes += candidate.bytes;
+            is_needed && bytes <= MAX_DELETABLE_SEGMENT_BYTES
+        };
+        let (wanted, end) =
+            (self.candidates.iter().rev().take_while(is_wanted).count(), self.candidates.len());
+        let is_its = |candidate: &mut Candidate| matches!(SessionFile::parse(candidate.name()), Some(SessionFile::Segment { process: owner, .. }) if owner == process);
+        self.candidates.extract_if(end - wanted.max(1)..end - 1, is_its).collect()
+    }
+
     /// Begins a survey or goes on with it, until it is finished or `may_go_on` says otherwise.
     pub fn advance(&mut self, session: &Session, may_go_on: impl Fn() -> bool) -> io::Result<()> {
         let (mut folder, usage) = (File::open(session.path(""))?, session.control().usage());
         if !self.is_under_way() {
             self.candidates.clear();
-            self.progress.unaccounted = working_bytes(session)? as i64 - usage.accounted();
+            self.progress.bytes = working_bytes(session)?;
         }
         let capacity = match session.limit() {
             // About as many as the smallest files that one survey is to serve for.
@@ -117,11 +134,11 @@ impl Survey {
             if let Some(file) = SessionFile::parse(name)
                 && let Some((bytes, modified_ns)) = size_and_time(&folder, name)
             {
-                self.progress.unaccounted += bytes as i64;
+                self.progress.bytes += bytes;
                 let has_place = self.candidates.len() < capacity
                     || self.candidates.first().is_some_and(|newest| modified_ns <= newest.modified_ns);
                 if let Some(order) = has_place.then(|| order_if_deletable(session, name, file)).flatten() {
-                    let candidate = Candidate { modified_ns, order, name: padded(name.as_bytes()) };
+                    let candidate = Candidate { modified_ns, order, bytes, name: padded(name.as_bytes()) };
                     self.candidates
                         .insert(self.candidates.partition_point(|newer| *newer > candidate), candidate);
                     self.candidates.drain(..self.candidates.len().saturating_sub(capacity));
@@ -131,7 +148,10 @@ impl Survey {
             !self.is_under_way()
         })?;
         if !self.is_under_way() {
-            usage.correct(self.progress.unaccounted, session.limit().bytes().unwrap_or(0) / 64);
+            // With nothing to delete, too high a count would cost events.
+            let limit = session.limit().bytes().unwrap_or(0);
+            let max_fall = if capacity > 0 && self.candidates.is_empty() { u64::MAX } else { limit / 1024 };
+            usage.correct(self.progress.bytes, max_fall, limit / 64);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! deleter trims whole blocks into the carry file. A reader trims what is left up to the latest deleted event, so
 //! that it sees one unbroken end of the run, whatever the order in which the threads' blocks went.
 
-use mstx_format::{Decoder, Extension, MemoryEvent, Nanos, Record, WORKSPACE_DOMAIN};
+use mstx_format::{BLOCK_HEADER_BYTES, Decoder, Extension, MemoryEvent, Nanos, Record, WORKSPACE_DOMAIN};
 use mstx_pairing::RangeMatcher;
 
 use super::carry::{Deletion, WholeBlock};
@@ -14,8 +14,8 @@ use super::lifetimes::{Lifetimes, Others, beyond};
 /// An end can be stamped this much before its start on another thread.
 pub(crate) const MAX_SKEW_NS: u64 = 10_000;
 /// With the size of a segment, these bound the time and memory that one deletion takes.
-const MAX_CARRIED_RANGES: usize = 100_000;
-const MAX_CARRIED_REGIONS: usize = 10_000;
+const MAX_CARRIED_RANGES: usize = 50_000;
+const MAX_CARRIED_REGIONS: usize = 8_000;
 
 /// One block to trim.
 pub(crate) struct Input<'a> {
@@ -179,7 +179,8 @@ pub(crate) fn trim(
         Extent::ToLatestDeleted { .. } => (deletion.eviction.until, usize::MAX),
     };
     let mut pairing = Pairing::default();
-    pairing.is_kept.reserve(inputs.iter().map(|input| input.block.1.len()).sum());
+    let words = inputs.iter().map(|input| BLOCK_HEADER_BYTES / 4 + input.block.1.len()).sum();
+    pairing.is_kept.reserve(words);
     let pair = |input: &Input<'_>| {
         let (first, calls) = (pairing.is_kept.len(), pairing.add(input.block, until));
         progress();
@@ -190,7 +191,7 @@ pub(crate) fn trim(
     let doubts = deletion.shortfall;
     let is_kept = pairing.finish(extent, deletion);
 
-    let mut copier = BlockCopier::new();
+    let mut copier = BlockCopier::new(words);
     for (&Input { block, is_carried }, (ordinals, calls)) in inputs.iter().zip(events) {
         let (is_kept, base) = (&is_kept[ordinals], block.0.label.base);
         let is_full = copier.bytes() > max_bytes;

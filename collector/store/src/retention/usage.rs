@@ -34,7 +34,7 @@ impl Usage {
         self.accounted().saturating_add(self.unaccounted.load(Acquire)).max(0) as u64
     }
 
-    pub(super) fn accounted(&self) -> i64 {
+    fn accounted(&self) -> i64 {
         self.accounted.load(Acquire)
     }
 
@@ -47,18 +47,27 @@ impl Usage {
         self.bytes_until_survey.load(Acquire) <= 0
     }
 
-    /// Takes a survey's result. Taking it twice does no harm.
-    pub(super) fn correct(&self, unaccounted: i64, bytes_until_survey: u64) {
-        self.unaccounted.store(unaccounted, Release);
+    /// Takes a survey's result. It misses some of what is being written, so it lowers the count by at most
+    /// `max_fall`.
+    pub(super) fn correct(&self, found: u64, max_fall: u64, bytes_until_survey: u64) {
+        let least = self.unaccounted.load(Acquire).saturating_sub_unsigned(max_fall);
+        self.unaccounted.store((found as i64).saturating_sub(self.accounted()).max(least), Release);
         self.bytes_until_survey.store(bytes_until_survey as i64, Release);
+    }
+
+    fn lease_ns(&self) -> u64 {
+        self.lease_ns.load(Relaxed).clamp(*LEASE_NS.start(), *LEASE_NS.end())
+    }
+
+    pub(super) fn is_lease_short(&self) -> bool {
+        self.lease_ns() <= 4 * LEASE_NS.start()
     }
 
     /// The turn to survey and delete, unless another has it and is getting on. It only saves work from being done
     /// twice, so it may be taken from a holder that is stopped, dead or slow.
     pub(super) fn lease(&self, can_wait: bool) -> Option<Lease<'_>> {
         let (held_at, now) = (self.lease.load(Acquire), host::now());
-        let lease_ns = self.lease_ns.load(Relaxed).clamp(*LEASE_NS.start(), *LEASE_NS.end());
-        if held_at != 0 && now.0.abs_diff(held_at) < lease_ns * if can_wait { PATIENCE } else { 1 } {
+        if held_at != 0 && now.0.abs_diff(held_at) < self.lease_ns() * if can_wait { PATIENCE } else { 1 } {
             return None;
         }
         self.lease.compare_exchange(held_at, now.0, AcqRel, Relaxed).ok()?;
@@ -87,10 +96,10 @@ impl Lease<'_> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        // A step that waited for a core says nothing of the file system.
-        if host::preemptions() == self.preemptions {
-            self.usage.lease_ns.store(2 * self.longest_step_ns.get(), Relaxed);
-        }
+        // It grows only while turn after turn is slow, and a step that waited for a core says nothing of the files.
+        let growth = if host::preemptions() == self.preemptions { 2 } else { 1 };
+        let lease_ns = (2 * self.longest_step_ns.get()).min(growth * self.usage.lease_ns());
+        self.usage.lease_ns.store(lease_ns, Relaxed);
         let _ = self.usage.lease.compare_exchange(self.renewed_at.get().0, 0, AcqRel, Relaxed);
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use mstx_format::{Counter, HeaderError, Nanos, TraceHeader, state};
+use mstx_format::{Counter, HeaderError, Identity, Nanos, Status, TraceHeader, state};
 
 use super::Problem;
 use crate::disk::open_to_read;
@@ -16,14 +16,17 @@ use crate::{Deletion, Liveness, host, names};
 
 /// A copy of a running process's header may catch a counter half written.
 const HEADER_ATTEMPTS: usize = 3;
+const STATUS_WORDS: usize = size_of::<Status>() / 8;
 
 /// One process's header and blocks.
 #[derive(Debug)]
 pub struct ProcessSnapshot {
     /// Its trace file.
     pub path: PathBuf,
-    /// A copy of its header, whose counters have been checked.
-    pub header: Box<TraceHeader>,
+    /// Who it is.
+    pub identity: Identity,
+    /// The place and value of each word of its [`Status`] that is not 0, since a job may have very many processes.
+    status: Vec<(usize, u64)>,
     /// Whether it can still record.
     pub liveness: Liveness,
     /// For a process running on this host, the moment up to which the blocks are complete on every thread.
@@ -41,6 +44,11 @@ pub struct ProcessSnapshot {
 fn checked(header: Box<TraceHeader>) -> Result<Box<TraceHeader>, HeaderError> {
     header.status.check()?;
     Ok(header)
+}
+
+fn words_of(status: &Status) -> [u64; STATUS_WORDS] {
+    // SAFETY: the sizes are equal, a status has no padding, and this one is a private copy.
+    unsafe { std::mem::transmute_copy(status) }
 }
 
 impl ProcessSnapshot {
@@ -62,7 +70,8 @@ impl ProcessSnapshot {
             path: path.to_owned(),
             liveness,
             complete_until: is_here.then_some(now),
-            header,
+            identity: header.identity,
+            status: words_of(&header.status).into_iter().enumerate().filter(|(_, word)| *word != 0).collect(),
             deletion: Deletion::default(),
             blocks,
             missing_blocks: 0,
@@ -71,21 +80,29 @@ impl ProcessSnapshot {
         Ok(Some(process).filter(|process| process.counter(Counter::Retirements) == 0))
     }
 
-    /// One of the header's numbers.
+    /// A copy of its counters, which have been checked.
+    pub fn status(&self) -> Status {
+        let mut words = [0; STATUS_WORDS];
+        self.status.iter().for_each(|&(at, word)| words[at] = word);
+        // SAFETY: the sizes are equal, and a status is all integers.
+        unsafe { std::mem::transmute(words) }
+    }
+
+    /// One of those.
     pub fn counter(&self, counter: Counter) -> u64 {
-        self.header.status.counter(counter).get().unwrap_or(0)
+        self.status().counter(counter).get().unwrap_or(0)
     }
 
     /// Adds a segment's blocks.
     pub(super) fn add_segment(&mut self, source: &std::sync::Arc<Source>) {
-        if !index::drained_blocks(source, self.header.identity.nonce, &mut self.blocks).unwrap_or(false) {
+        if !index::drained_blocks(source, self.identity.nonce, &mut self.blocks).unwrap_or(false) {
             self.suspects.push(source.path().to_owned());
         }
     }
 
     /// Keeps the best copy of each block that had begun when the header was read, and counts those missing.
     pub(super) fn settle(&mut self, mut carry: Carry) -> Option<Problem> {
-        let (carry_path, is_format_1) = (names::carry_path(&self.path), self.header.identity.version() == 1);
+        let (carry_path, is_format_1) = (names::carry_path(&self.path), self.identity.version() == 1);
         self.deletion = carry.deletion;
         if is_format_1 && !carry.body.is_empty() {
             self.add_segment(&Source::copied(carry_path.clone(), std::mem::take(&mut carry.body)));
@@ -129,7 +146,7 @@ impl ProcessSnapshot {
     /// Replaces all that is as old as the latest deleted event by what was open then. Returns whether the carry file
     /// was whole.
     fn trim(&mut self, carry: &Carry, carry_path: PathBuf) -> bool {
-        let (identity, until) = (self.header.identity, self.deletion.eviction.until.plus(MAX_SKEW_NS));
+        let (identity, until) = (self.identity, self.deletion.eviction.until.plus(MAX_SKEW_NS));
         let mut early = Vec::new();
         // One that cannot be read stays, to be reported when its events are wanted.
         self.blocks.retain(|block| {
