@@ -40,12 +40,15 @@ pub(crate) fn reserve(session: &Session, bytes: u64, can_be_deleted: bool) -> io
     if let Some(lease) = (!keeps_newest && usage.is_survey_due()).then(|| usage.lease(true)).flatten() {
         let _ = work(session, &lease, u64::MAX, host::cpu_ns() + WORK_NS);
     }
-    usage.add(bytes as i64);
+    // Blocks are small, and are counted late so that surveys do not miss those of callers who wait.
+    let (early, late) = if can_be_deleted { (0, bytes) } else { (bytes, 0) };
+    usage.add(early as i64);
     let ceiling = match keeps_newest {
         true if !make_room(session, limit) => u64::MAX,
         true if can_be_deleted => limit + limit / 16,
         _ => limit,
     };
+    usage.add(late as i64);
     if usage.bytes() > ceiling {
         usage.add(-(bytes as i64));
         if !keeps_newest {
