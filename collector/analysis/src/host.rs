@@ -13,7 +13,7 @@ use self::tracks::{Span, Tracks};
 use crate::CounterTrack;
 
 /// What one process tree, process, thread or interface used. What was not sampled is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "docs/host.md describes each field")]
 pub struct Usage {
     pub host: String,
@@ -22,14 +22,8 @@ pub struct Usage {
     pub tid: Option<u32>,
     pub name: String,
     pub sampled_ns: u64,
-    pub cpu_ns: Option<u64>,
-    pub children_cpu_ns: Option<u64>,
-    pub wait_ns: Option<u64>,
-    pub peak_resident_bytes: Option<u64>,
-    pub read_bytes: Option<u64>,
-    pub written_bytes: Option<u64>,
-    pub storage_read_bytes: Option<u64>,
-    pub storage_written_bytes: Option<u64>,
+    /// Sums over the samples, but for `resident_bytes`, which is their peak.
+    pub counts: Counts,
     pub received_bytes: Option<u64>,
     pub sent_bytes: Option<u64>,
 }
@@ -64,11 +58,6 @@ pub struct HostUsage {
     pub omissions: Vec<Omission>,
     /// The same over time, with at most 3,072 points each.
     pub tracks: Vec<CounterTrack>,
-}
-
-/// The host's lines for a timeline; none if the job was not sampled.
-pub fn counter_tracks(job: &Job, filter: &Filter) -> Vec<CounterTrack> {
-    HostUsage::read(job, filter).tracks
 }
 
 impl HostUsage {
@@ -186,8 +175,8 @@ impl Sums {
             let row =
                 self.threads.entry((tree.index, key, thread.tid)).or_insert_with(|| new(Some(thread.tid)));
             row.name.clone_from(&thread.name);
-            add(&mut row.cpu_ns, Some(thread.cpu_ns));
-            add(&mut row.wait_ns, thread.wait_ns);
+            add(&mut row.counts.cpu_ns, Some(thread.cpu_ns));
+            add(&mut row.counts.wait_ns, thread.wait_ns);
             if let Some(owner) = owner.filter(|&owner| self.recorded_threads.contains(&(owner, thread.tid))) {
                 self.tracks.add_thread(owner, thread, span);
             }
@@ -205,11 +194,10 @@ impl Sums {
         usage.threads = self.threads.into_values().collect();
         usage.interfaces = self.interfaces.into_values().collect();
         for rows in [&mut usage.processes, &mut usage.threads] {
-            rows.sort_by_key(|row| std::cmp::Reverse((row.cpu_ns, row.peak_resident_bytes)));
+            rows.sort_by_key(|row| std::cmp::Reverse((row.counts.cpu_ns, row.counts.resident_bytes)));
         }
-        usage
-            .omissions
-            .extend(self.missing.into_iter().map(|(source, reason)| Omission::Source(source, reason)));
+        let missing = self.missing.into_iter().map(|(source, reason)| Omission::Source(source, reason));
+        usage.omissions.extend(missing);
         usage.tracks = self.tracks.finish();
         usage
     }
@@ -218,18 +206,12 @@ impl Sums {
 impl Usage {
     fn add(&mut self, counts: &Counts, span: Span) {
         self.sampled_ns = self.sampled_ns.saturating_add(span.sampled_ns);
-        self.peak_resident_bytes = self.peak_resident_bytes.max(counts.resident_bytes);
-        add(&mut self.cpu_ns, counts.cpu_ns);
-        add(&mut self.children_cpu_ns, counts.children_cpu_ns);
-        add(&mut self.wait_ns, counts.wait_ns);
-        add(&mut self.read_bytes, counts.read_bytes);
-        add(&mut self.written_bytes, counts.written_bytes);
-        add(&mut self.storage_read_bytes, counts.storage_read_bytes);
-        add(&mut self.storage_written_bytes, counts.storage_written_bytes);
+        let peak = self.counts.resident_bytes.max(counts.resident_bytes);
+        absorb(&mut self.counts, counts);
+        self.counts.resident_bytes = peak;
     }
 }
 
-/// Adds another process's counts of the same sample.
 fn absorb(sum: &mut Counts, other: &Counts) {
     add(&mut sum.cpu_ns, other.cpu_ns);
     add(&mut sum.children_cpu_ns, other.children_cpu_ns);

@@ -21,7 +21,6 @@ mod sequencer;
 mod sites;
 mod tracker;
 
-use mstx_reader::workers;
 use mstx_reader::{Filter, Outcome, Walk};
 
 pub use growth::MIN_STEPS;
@@ -40,13 +39,8 @@ use crate::{CounterTrack, StepRule, Unit};
 /// A third is needed only when history changes how a race between threads is read.
 const MAX_REPLAYS: usize = 4;
 
-/// Replays every pool, with processes in parallel.
-pub fn analyze(walk: &Walk<'_>) -> (MemoryReport, Outcome) {
-    analyze_with_steps(walk, &StepRule::default())
-}
-
-/// [`analyze`], with growth measured over these steps.
-pub fn analyze_with_steps(walk: &Walk<'_>, steps: &StepRule) -> (MemoryReport, Outcome) {
+/// Replays every pool, with processes in parallel. Growth is measured over `steps`.
+pub fn analyze(walk: &Walk<'_>, steps: &StepRule) -> (MemoryReport, Outcome) {
     gather(walk, |process| {
         let mut history = History::default();
         let mut result = replay(walk, process, steps, false, &mut history, None);
@@ -65,9 +59,8 @@ pub fn analyze_with_steps(walk: &Walk<'_>, steps: &StepRule) -> (MemoryReport, O
 /// Each pool's allocated and reserved bytes over time, for timelines. It explains no findings, and so reads
 /// the trace once.
 pub fn counter_tracks(walk: &Walk<'_>) -> Vec<CounterTrack> {
-    gather(walk, |process| replay(walk, process, &StepRule::default(), false, &mut History::default(), None))
-        .0
-        .counter_tracks()
+    let once = |process| replay(walk, process, &StepRule::default(), false, &mut History::default(), None);
+    gather(walk, once).0.pools.iter().flat_map(Pool::counter_tracks).collect()
 }
 
 /// Passes on every region, process by process: each as it is freed, and at last those that never were. The
@@ -77,7 +70,7 @@ pub fn regions<E>(
     mut accept: impl FnMut(&Region<'_>) -> Result<(), E>,
 ) -> Result<Outcome, E> {
     let mut outcomes = Vec::new();
-    for process in selected(walk) {
+    for process in walk.filter.processes(walk.job) {
         let mut result = Ok(());
         let mut sink = |region: &Region<'_>| {
             result = accept(region);
@@ -96,11 +89,6 @@ impl MemoryReport {
     pub fn is_empty(&self) -> bool {
         self.pools.is_empty() && self.findings.is_empty()
     }
-
-    /// The counters of all its pools.
-    pub fn counter_tracks(&self) -> Vec<CounterTrack> {
-        self.pools.iter().flat_map(Pool::counter_tracks).collect()
-    }
 }
 
 impl Pool {
@@ -116,22 +104,12 @@ impl Pool {
     }
 }
 
-fn selected(walk: &Walk<'_>) -> Vec<usize> {
-    walk.filter.processes(walk.job).collect()
-}
-
 fn gather(
     walk: &Walk<'_>,
     analyze: impl Fn(usize) -> (MemoryReport, Outcome) + Sync,
 ) -> (MemoryReport, Outcome) {
-    let job = walk.job;
-    let bytes = |&process: &usize| job.threads_of(process).map(|thread| job.thread(thread).bytes()).sum();
-    let work = |parts: &mut Vec<_>, &process: &usize| parts.push((process, analyze(process)));
-    let mut parts: Vec<_> =
-        workers::run(&selected(walk), bytes, Vec::new, work).into_iter().flatten().collect();
-    parts.sort_by_key(|&(process, _)| process);
     let (mut whole, mut outcomes) = (MemoryReport::default(), Vec::new());
-    for (_, (part, outcome)) in parts {
+    for (part, outcome) in walk.map_processes(analyze) {
         whole.pools.extend(part.pools);
         whole.findings.extend(part.findings);
         whole.unchecked.extend(part.unchecked);

@@ -5,9 +5,9 @@ use mstx_reader::{Naming, Outcome, Walk};
 use crate::open::Found;
 use crate::ranks::Tally;
 use crate::steps::Finder;
-use crate::timeline::{Pin, Plan, Timeline};
+use crate::timeline::{Plan, Timeline};
 use crate::tree::Paths;
-use crate::{OpenRanges, Ranks, StepRule, Steps, Tree};
+use crate::{Instance, OpenRanges, Ranks, StepRule, Steps, Tree};
 
 /// What an [`Overview`] is to hold.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,7 @@ pub struct OverviewRequest<'a> {
     /// That of an earlier walk with the same filter.
     pub outcome: &'a Outcome,
     /// The ranges that the timeline keeps exact.
-    pub pins: &'a [Pin],
+    pub pins: &'a [Instance],
     /// Which events are steps, if those are wanted.
     pub steps: Option<&'a StepRule>,
     /// Whether ranks are compared.

@@ -19,23 +19,14 @@ pub use lanes::{Lane, LaneAssigner, LaneLimits};
 pub use row::{Bar, Row, RowKind, Shape};
 use track::{OpenBar, TrackBuilder};
 
+use crate::Instance;
+
 /// The most bars in a timeline, besides three for each pin.
 pub const MAX_BARS: usize = 240_000;
 /// The most threads in a timeline, besides those of pins.
 pub const MAX_THREADS: usize = 2048;
 /// Longer names and domains are cut, and end in an ellipsis.
 pub const MAX_TEXT_BYTES: usize = 240;
-
-/// A range that stays exact however short it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pin {
-    /// The thread that started it.
-    pub thread: ThreadId,
-    /// When.
-    pub start: Timestamp,
-    /// Its length.
-    pub duration_ns: u64,
-}
 
 /// What a bar is called.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,8 +77,8 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// `outcome` is that of an earlier walk with the same filter.
-    pub fn new(walk: &Walk<'_>, outcome: &Outcome, pins: &[Pin]) -> Self {
+    /// `outcome` is that of an earlier walk with the same filter. `pins` stay exact however short they are.
+    pub fn new(walk: &Walk<'_>, outcome: &Outcome, pins: &[Instance]) -> Self {
         let plan = Plan::new(walk.job, outcome, pins);
         plan.finish(walk.in_parallel(|| plan.visitor()).0)
     }
@@ -99,13 +90,13 @@ pub(crate) struct Plan<'a> {
     /// By thread.
     shares: Vec<usize>,
     omitted_threads: usize,
-    pins: BTreeMap<ThreadId, Vec<Pin>>,
+    pins: BTreeMap<ThreadId, Vec<Instance>>,
     /// By process.
     ends: Vec<Timestamp>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(job: &'a Job, outcome: &Outcome, all_pins: &[Pin]) -> Self {
+    pub fn new(job: &'a Job, outcome: &Outcome, all_pins: &[Instance]) -> Self {
         let (shares, omitted_threads) = shares::divide(job, outcome, all_pins);
         let mut pins = BTreeMap::<_, Vec<_>>::new();
         all_pins.iter().for_each(|pin| pins.entry(pin.thread).or_default().push(*pin));

@@ -40,11 +40,9 @@ pub enum Files {
     Db,
 }
 
-#[derive(Clone)]
-struct Words(Vec<OsString>);
-
-#[derive(Clone)]
-struct Assignments(Vec<(OsString, OsString)>);
+/// Under other names, since clap takes a `Vec` for an option that is repeated.
+type Words = Vec<OsString>;
+type Assignments = Vec<(OsString, OsString)>;
 
 /// The options that only msprof's scripts use.
 #[derive(clap::Args)]
@@ -82,7 +80,7 @@ pub struct MsprofArgs {
 fn words(text: OsString) -> Result<Words, &'static str> {
     let words = shlex::bytes::split(text.as_bytes()).filter(|words| !words.is_empty());
     let words = words.ok_or("expected a program and its arguments, with every quote closed")?;
-    Ok(Words(words.into_iter().map(OsString::from_vec).collect()))
+    Ok(words.into_iter().map(OsString::from_vec).collect())
 }
 
 fn assignments(text: OsString) -> Result<Assignments, &'static str> {
@@ -92,7 +90,7 @@ fn assignments(text: OsString) -> Result<Assignments, &'static str> {
     };
     let entries = text.as_bytes().split(|&byte| byte == b';').map(<[u8]>::trim_ascii_start);
     let assignments = entries.filter(|entry| !entry.is_empty()).map(assignment).collect::<Option<_>>();
-    assignments.map(Assignments).ok_or("expected NAME=VALUE pairs with semicolons between them")
+    assignments.ok_or("expected NAME=VALUE pairs with semicolons between them")
 }
 
 impl MsprofArgs {
@@ -104,12 +102,12 @@ impl MsprofArgs {
 
     /// The words of `--application`.
     pub fn application(&self) -> Option<&[OsString]> {
-        self.application.as_ref().map(|words| words.0.as_slice())
+        self.application.as_deref()
     }
 
     /// The variables of `--environment`.
     pub fn environment(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
-        self.environment.iter().flat_map(|list| &list.0).map(|(name, value)| (name, value))
+        self.environment.iter().flatten().map(|(name, value)| (name, value))
     }
 
     /// Whether to export an earlier run.

@@ -6,12 +6,12 @@ mod values;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::builder::{NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use mstx_launcher::{Framework, Options, Variable};
 use mstx_store::{CaptureRange, Clock, DomainFilter, Limit, LogLevel, Settings};
 
-pub use values::positive_duration;
-
+use self::values::positive_duration;
+use crate::usage::choices;
 use crate::{say, units};
 
 /// The options that need no launcher.
@@ -45,17 +45,16 @@ pub struct RecordingArgs {
     #[arg(conflicts_with = "data_limit")]
     storage_limit: Option<u64>,
     /// Make torch_npu or MindSpore report its own marks, or its memory pools
-    #[arg(long, value_name = "WHAT", value_parser = PossibleValuesParser::new([
-        PossibleValue::new("marks").help("Its marks and ranges"),
-        PossibleValue::new("memory").help("Its memory pools"),
-    ]).map(|name| if name == "marks" { Framework::Marks } else { Framework::Memory }))]
+    #[arg(long, value_name = "WHAT", value_parser = choices([
+        ("marks", "Its marks and ranges", Framework::Marks),
+        ("memory", "Its memory pools", Framework::Memory),
+    ]))]
     framework: Option<Framework>,
     /// What mstxGetToolId answers: a number, or msprof, msopprof, mssanitizer or msleaks
     #[arg(long, value_name = "ID", value_parser = values::tool_id, allow_hyphen_values = true)]
     tool_id: Option<u64>,
     /// Where times come from: auto is the cycle counter where it is steady
-    #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "monotonic"])
-        .map(|name| if name == "auto" { Clock::Auto } else { Clock::Monotonic }))]
+    #[arg(long, default_value = "auto", value_parser = choices([("auto", "", Clock::Auto), ("monotonic", "", Clock::Monotonic)]))]
     clock: Clock,
     /// Read options from this TOML file, whose keys are their names. The command line wins
     #[arg(long, value_name = "FILE")]

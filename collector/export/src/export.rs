@@ -1,5 +1,6 @@
 //! What to export.
 
+use mstx_analysis::host::HostUsage;
 use mstx_analysis::{CounterTrack, StepRule, memory};
 use mstx_reader::{Outcome, Walk};
 
@@ -46,7 +47,7 @@ impl Export<'_> {
     pub(crate) fn counter_tracks_after(&self, outcome: &Outcome) -> Vec<CounterTrack> {
         let mut tracks =
             if self.may_have_pools(outcome) { memory::counter_tracks(&self.walk) } else { Vec::new() };
-        tracks.extend(mstx_analysis::host::counter_tracks(self.walk.job, self.walk.filter));
+        tracks.extend(HostUsage::read(self.walk.job, self.walk.filter).tracks);
         tracks
     }
 

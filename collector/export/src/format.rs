@@ -5,27 +5,24 @@ use std::path::{Path, PathBuf};
 
 use mstx_reader::Outcome;
 
+use self::Writer::{Binary, Files, Text};
 use crate::folder::{Folder, write_folder};
-use crate::{Export, Output, Table, write_output};
+use crate::{Export, Output, Table, chrome, csv, folded, jsonl, msprof, parquet, perfetto, write_output};
 
 /// Every format but the page, which is `mstx-web`'s.
 pub const FORMATS: &[Format] = &[
-    Format::text("jsonl", "One JSON object for each mark and range", crate::jsonl::write).with_tables(),
-    Format::text("csv", "One row for each mark and range", crate::csv::write).with_tables(),
-    Format::folder(
-        "parquet",
-        "The same rows, as a dataset for DuckDB, pandas or Spark",
-        crate::parquet::write,
-    )
-    .with_tables(),
+    Format::new("jsonl", "One JSON object for each mark and range", Text(jsonl::write)).with_tables(),
+    Format::new("csv", "One row for each mark and range", Text(csv::write)).with_tables(),
+    Format::new("parquet", "The same rows, as a dataset for DuckDB, pandas or Spark", Files(parquet::write))
+        .with_tables(),
     // A browser gives Perfetto 2 GB or a little more, and a trace grows several times as it loads.
-    Format::binary("perfetto", "A timeline for ui.perfetto.dev", crate::perfetto::write)
+    Format::new("perfetto", "A timeline for ui.perfetto.dev", Binary(perfetto::write))
         .viewable_to(500_000_000),
     // chrome://tracing reads the file as one string.
-    Format::text("chrome", "A timeline as Chrome's JSON trace events", crate::chrome::write)
+    Format::new("chrome", "A timeline as Chrome's JSON trace events", Text(chrome::write))
         .viewable_to(256_000_000),
-    Format::text("folded", "Call paths and their self time, for flame graph tools", crate::folded::write),
-    Format::folder("msprof", "The folders, CSV and database that msprof writes", crate::msprof::write),
+    Format::new("folded", "Call paths and their self time, for flame graph tools", Text(folded::write)),
+    Format::new("msprof", "The folders, CSV and database that msprof writes", Files(msprof::write)),
 ];
 
 type WriteFile = fn(&Export<'_>, &mut Output) -> io::Result<Outcome>;
@@ -35,7 +32,7 @@ type WriteFolder = fn(&Export<'_>, &Folder<'_>) -> io::Result<Outcome>;
 enum Writer {
     Text(WriteFile),
     Binary(WriteFile),
-    Folder(WriteFolder),
+    Files(WriteFolder),
 }
 
 /// A way to write a job.
@@ -66,15 +63,7 @@ impl Format {
 
     /// A format that is one file of text.
     pub const fn text(name: &'static str, about: &'static str, write: WriteFile) -> Self {
-        Self::new(name, about, Writer::Text(write))
-    }
-
-    const fn binary(name: &'static str, about: &'static str, write: WriteFile) -> Self {
-        Self::new(name, about, Writer::Binary(write))
-    }
-
-    const fn folder(name: &'static str, about: &'static str, write: WriteFolder) -> Self {
-        Self::new(name, about, Writer::Folder(write))
+        Self::new(name, about, Text(write))
     }
 
     const fn with_tables(self) -> Self {
@@ -91,8 +80,8 @@ impl Format {
             return Err(io::Error::other("--table needs --format jsonl, csv or parquet"));
         }
         match self.writer {
-            Writer::Text(write) | Writer::Binary(write) => write_output(path, inputs, |output| {
-                if matches!(self.writer, Writer::Binary(_)) && output.is_terminal() {
+            Text(write) | Binary(write) => write_output(path, inputs, |output| {
+                if matches!(self.writer, Binary(_)) && output.is_terminal() {
                     return Err(io::Error::other(
                         "this format is binary; name a file, or redirect the output",
                     ));
@@ -100,7 +89,7 @@ impl Format {
                 let outcome = write(export, output)?;
                 Ok(Written { warning: self.size_warning(export, &outcome, output.bytes_written()), outcome })
             }),
-            Writer::Folder(write) => Ok(Some(Written {
+            Files(write) => Ok(Some(Written {
                 outcome: write_folder(path, |folder| write(export, folder))?,
                 warning: None,
             })),

@@ -42,7 +42,7 @@ pub(crate) fn write_behind<T>(
 /// One producer's unsent bytes, which are sent when it is dropped.
 pub(crate) struct Chunk<'a> {
     pub bytes: Vec<u8>,
-    sink: &'a Sink<'a>,
+    pub sink: &'a Sink<'a>,
 }
 
 impl<'a> Chunk<'a> {

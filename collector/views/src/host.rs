@@ -28,7 +28,7 @@ fn read(Request { input, .. }: Request<'_>) -> Document<'_> {
 }
 
 fn columns<'a>(scope: &'static str, heading: &'static str, has_hosts: bool) -> Columns<'a, &'a Usage> {
-    let children_ns = |row: &Usage| row.children_cpu_ns.unwrap_or(0);
+    let children_ns = |row: &Usage| row.counts.children_cpu_ns.unwrap_or(0);
     Columns::<&Usage>::new()
         .field("scope", move |_| scope)
         .csv_only()
@@ -42,18 +42,18 @@ fn columns<'a>(scope: &'static str, heading: &'static str, has_hosts: bool) -> C
         .before("host")
         .column("sampled_ns", "Sampled", Duration, |row| row.sampled_ns)
         .in_terminal_if(scope == "tree")
-        .column("cpu_ns", "CPU", Duration, |row| row.cpu_ns)
+        .column("cpu_ns", "CPU", Duration, |row| row.counts.cpu_ns)
         .display("Of a core", Number, move |row| {
-            row.cpu_ns.map(|own| percent(own.saturating_add(children_ns(row)), row.sampled_ns))
+            row.counts.cpu_ns.map(|own| percent(own.saturating_add(children_ns(row)), row.sampled_ns))
         })
-        .column("children_cpu_ns", "Children", Duration, |row| row.children_cpu_ns)
-        .shown_if(|row| row.children_cpu_ns > Some(0))
-        .column("wait_ns", "Queued", Duration, |row| row.wait_ns)
-        .column("peak_resident_bytes", "Peak RSS", Size, |row| row.peak_resident_bytes)
-        .column("read_bytes", "Read", Size, |row| row.read_bytes)
-        .column("written_bytes", "Written", Size, |row| row.written_bytes)
-        .column("storage_read_bytes", "Disk in", Size, |row| row.storage_read_bytes)
-        .column("storage_written_bytes", "Disk out", Size, |row| row.storage_written_bytes)
+        .column("children_cpu_ns", "Children", Duration, |row| row.counts.children_cpu_ns)
+        .shown_if(|row| row.counts.children_cpu_ns > Some(0))
+        .column("wait_ns", "Queued", Duration, |row| row.counts.wait_ns)
+        .column("peak_resident_bytes", "Peak RSS", Size, |row| row.counts.resident_bytes)
+        .column("read_bytes", "Read", Size, |row| row.counts.read_bytes)
+        .column("written_bytes", "Written", Size, |row| row.counts.written_bytes)
+        .column("storage_read_bytes", "Disk in", Size, |row| row.counts.storage_read_bytes)
+        .column("storage_written_bytes", "Disk out", Size, |row| row.counts.storage_written_bytes)
         .column("received_bytes", "Received", Size, |row| row.received_bytes)
         .column("sent_bytes", "Sent", Size, |row| row.sent_bytes)
 }

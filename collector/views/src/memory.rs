@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 pub use findings::{cards, finding_columns};
 use mstx_analysis::StepRule;
-use mstx_analysis::memory::{MemoryReport, Severity, analyze_with_steps};
+use mstx_analysis::memory::{MemoryReport, Severity, analyze};
 use mstx_reader::{Outcome, Walk};
 pub use notes::{why_empty, why_no_regions};
 
@@ -40,7 +40,7 @@ pub struct Memory<'a> {
 impl<'a> Memory<'a> {
     /// Reads the job.
     pub fn read(walk: &Walk<'_>, step_rule: &'a StepRule, rows: Rows) -> Self {
-        let (report, outcome) = analyze_with_steps(walk, step_rule);
+        let (report, outcome) = analyze(walk, step_rule);
         Self { report, outcome, step_rule, rows }
     }
 

@@ -13,28 +13,14 @@ use crate::{ranks, steps};
 const MAX_STEPS: u64 = 1_000_000;
 const MAX_PAIRS: u64 = 1_000_000;
 
-/// How much the analyses would have to hold.
-pub(crate) struct Sizes {
-    /// Over all processes.
-    steps: u64,
-    /// Of a process and a name that it may have; 0 with nothing to compare.
-    pairs: u64,
-}
-
-impl Sizes {
-    pub fn new(export: &Export<'_>, summary: &Summary) -> Self {
-        let (rule, processes) = (export.step_rule, summary.totals.processes);
-        let ranges = || summary.ranges().map(|row| (row.name, row.count));
-        let marks = summary.marks().map(|row| (row.name, row.count)).filter(|_| rule.name().is_some());
-        Self {
-            steps: ranges().chain(marks).filter(|(name, _)| rule.matches(name)).map(|(_, count)| count).sum(),
-            pairs: if processes > 1 { ranges().map(|(_, count)| count.min(processes)).sum() } else { 0 },
-        }
-    }
-}
-
 /// Whether there are steps to find and ranks to compare, few enough to hold.
-pub(crate) fn wanted(export: &Export<'_>, sizes: &Sizes, notes: &mut Vec<Note>) -> (bool, bool) {
+pub(crate) fn wanted(export: &Export<'_>, summary: &Summary, notes: &mut Vec<Note>) -> (bool, bool) {
+    let (rule, processes) = (export.step_rule, summary.totals.processes);
+    let ranges = || summary.ranges().map(|row| (row.name, row.count));
+    let marks = summary.marks().map(|row| (row.name, row.count)).filter(|_| rule.name().is_some());
+    let steps = ranges().chain(marks).filter(|(name, _)| rule.matches(name)).map(|(_, count)| count).sum();
+    // Of a process and a name that it may have.
+    let pairs = if processes > 1 { ranges().map(|(_, count)| count.min(processes)).sum() } else { 0 };
     let mut fits = |size: u64, limit: u64, things: &str, view: &str| {
         if size > limit {
             let limit = count(limit);
@@ -45,10 +31,9 @@ pub(crate) fn wanted(export: &Export<'_>, sizes: &Sizes, notes: &mut Vec<Note>) 
         }
         size <= limit
     };
-    let may_have_steps = sizes.steps > 0 || export.step_rule.name().is_some();
     (
-        may_have_steps && fits(sizes.steps, MAX_STEPS, "steps", "steps"),
-        sizes.pairs > 0 && fits(sizes.pairs, MAX_PAIRS, "pairs of a rank and a name", "ranks"),
+        (steps > 0 || rule.name().is_some()) && fits(steps, MAX_STEPS, "steps", "steps"),
+        pairs > 0 && fits(pairs, MAX_PAIRS, "pairs of a rank and a name", "ranks"),
     )
 }
 

@@ -42,11 +42,10 @@ fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
     let (summary, groups) = Summary::grouped(walk, &mut naming);
     let mut data = json!({"job": describe(walk), "totals": summary.totals});
     data["statistics"] = statistics::pack(job, &summary, &groups);
-    let sizes = comparisons::Sizes::new(export, &summary);
+    let mut notes = notes::of_walk(walk, &summary.outcome);
+    let (has_steps, ranks) = comparisons::wanted(export, &summary, &mut notes);
     let (pins, totals, outcome) = (statistics::pins(&summary), summary.totals, { summary }.outcome);
 
-    let mut notes = notes::of_walk(walk, &outcome);
-    let (has_steps, ranks) = comparisons::wanted(export, &sizes, &mut notes);
     let steps = has_steps.then_some(export.step_rule);
     let request = OverviewRequest { naming: &naming, outcome: &outcome, pins: &pins, steps, ranks };
     let Overview { tree, timeline, open, steps, ranks } = Overview::new(walk, request);
@@ -54,7 +53,7 @@ fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
     data["open"] = open.map(|open| open::pack(job, &open, totals.unfinished_ranges)).into();
     (data["steps"], data["ranks"]) = comparisons::pack(export, &naming, (steps, ranks), &mut notes);
     let pools = if export.may_have_pools(&outcome) {
-        mstx_analysis::memory::analyze_with_steps(walk, export.step_rule).0
+        mstx_analysis::memory::analyze(walk, export.step_rule).0
     } else {
         MemoryReport::default()
     };

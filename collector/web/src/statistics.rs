@@ -1,6 +1,6 @@
 //! The statistics of each name, as the page reads them.
 
-use mstx_analysis::timeline::{Pin, shorten};
+use mstx_analysis::timeline::shorten;
 use mstx_analysis::{Instance, RangeRow, Summary, widen_buckets};
 use mstx_reader::{Job, NameGroup};
 use mstx_views::summary::{card, mark_columns, range_columns};
@@ -13,13 +13,9 @@ use crate::table;
 const MAX_ROWS: usize = 2000;
 const HISTOGRAM_BINS: usize = 32;
 
-fn pin(row: &RangeRow<'_>) -> Pin {
-    Pin { thread: row.slowest.thread, start: row.slowest.start, duration_ns: row.slowest.duration_ns }
-}
-
 /// The slowest range of each row.
-pub(crate) fn pins(summary: &Summary) -> Vec<Pin> {
-    summary.ranges().take(MAX_ROWS).map(|row| pin(&row)).collect()
+pub(crate) fn pins(summary: &Summary) -> Vec<Instance> {
+    summary.ranges().take(MAX_ROWS).map(|row| row.slowest).collect()
 }
 
 fn details(job: &Job, row: &RangeRow<'_>) -> Value {

@@ -34,7 +34,7 @@ pub(crate) struct Series<T = u64> {
     width_bits: u32,
 }
 
-impl Default for Series {
+impl<T: Copy + PartialOrd> Default for Series<T> {
     fn default() -> Self {
         Self::with_limit(3 * MAX_BUCKETS)
     }

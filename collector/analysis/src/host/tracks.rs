@@ -12,8 +12,6 @@ use crate::{CounterTrack, Unit};
 /// Of threads, and of processes that recorded nothing, only the first so many have lines of their own.
 const MAX_THREADS: usize = 256;
 const MAX_UNRECORDED_PROCESSES: usize = 32;
-/// A series holds integers.
-const STEPS_IN_A_PERCENT: f64 = 100.0;
 
 /// The selected part of a sample's time, and its whole length.
 #[derive(Clone, Copy)]
@@ -38,7 +36,7 @@ type Amount = (&'static str, Unit, Option<u64>);
 
 struct Line {
     unit: Unit,
-    series: Series,
+    series: Series<f64>,
     until: Timestamp,
 }
 
@@ -108,13 +106,13 @@ impl Tracks {
             let line = group.lines.entry((order, name)).or_insert_with(new);
             let rate = amount as f64 / span.sampled_ns.max(1) as f64;
             let value = match unit {
-                Unit::Bytes => amount,
-                Unit::BytesPerSecond => (rate * 1e9).round() as u64,
-                Unit::Percent => (rate * 100.0 * STEPS_IN_A_PERCENT).round() as u64,
+                Unit::Bytes => amount as f64,
+                Unit::BytesPerSecond => (rate * 1e9).round(),
+                Unit::Percent => (rate * 1e4).round() / 100.0,
             };
             // What is absent from a sample was idle.
             if span.from > line.until {
-                line.series.add(line.until, 0);
+                line.series.add(line.until, 0.0);
             }
             line.series.add(span.from.max(line.until), value);
             line.until = line.until.max(span.from).max(span.to);
@@ -129,17 +127,10 @@ impl Tracks {
                 _ => None,
             };
             for ((_, name), Line { unit, mut series, until }) in group.lines {
-                series.add(until, 0);
-                let scale = if unit == Unit::Percent { STEPS_IN_A_PERCENT } else { 1.0 };
-                let points: Vec<_> =
-                    series.points().iter().map(|&(time, value)| (time, value as f64 / scale)).collect();
+                series.add(until, 0.0);
+                let (name, points) = (format!("{}{name}", group.prefix), series.points());
                 if points.iter().any(|&(_, value)| value > 0.0) {
-                    tracks.push(CounterTrack {
-                        process,
-                        name: format!("{}{name}", group.prefix),
-                        unit,
-                        points,
-                    });
+                    tracks.push(CounterTrack { process, name, unit, points });
                 }
             }
         }

@@ -38,8 +38,9 @@ pub(super) enum Patience {
     Exhausted,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Rules {
+    #[default]
     Allocator,
     /// Weights live to the end, so only growth is a leak.
     Framework,
@@ -54,6 +55,7 @@ struct HeapPlace {
     end: u64,
 }
 
+#[derive(Default)]
 struct Domain {
     name: String,
     rules: Rules,
@@ -149,17 +151,7 @@ impl<'a> Ledger<'a> {
             _ if is_framework_domain(name.as_bytes()) => Rules::Framework,
             _ => Rules::Allocator,
         };
-        let (pools, pool_of_device, heaps, just_ended, strays, unplaced_heap_end) = Default::default();
-        self.domains.push(Domain {
-            name: name.to_owned(),
-            rules,
-            pools,
-            pool_of_device,
-            heaps,
-            just_ended,
-            strays,
-            unplaced_heap_end,
-        });
+        self.domains.push(Domain { name: name.to_owned(), rules, ..Domain::default() });
         self.domain_of_name.insert(name.to_owned(), self.domains.len() - 1);
         Some(self.domains.len() - 1)
     }
@@ -202,21 +194,16 @@ impl<'a> Ledger<'a> {
         self.advance_to(operation.site.time);
         let can_wait = patience != Patience::Exhausted && self.last_pools.len() > 1;
         let is_applied = match operation.event {
-            MemoryEvent::Region { device, heap, handle, address, size } => {
-                let request = regions::Request { device, heap, handle, address, size };
-                return self.register(operation, request, can_wait, patience == Patience::ForgivesOverlap);
+            MemoryEvent::Region { .. } => {
+                return self.register(operation, can_wait, patience == Patience::ForgivesOverlap);
             }
             MemoryEvent::Free { region } => self.free(&operation, region, can_wait),
             MemoryEvent::Permit { region, flags } => self.permit(&operation, region, flags, can_wait),
             MemoryEvent::HeapEnd { handle } => self.end_heap(&operation, handle, can_wait),
             MemoryEvent::Heap { device, handle, address, size } => {
                 let pool = self.pool_index(&operation, device);
-                self.add_heap(
-                    &operation,
-                    handle,
-                    HeapPlace { pool, address, end: address.saturating_add(size) },
-                    can_wait,
-                )
+                let place = HeapPlace { pool, address, end: address.saturating_add(size) };
+                self.add_heap(&operation, handle, place, can_wait)
             }
             MemoryEvent::Reserved { device, size } => {
                 let pool = self.pool_index(&operation, device);

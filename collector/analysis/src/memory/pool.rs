@@ -186,12 +186,8 @@ impl PoolState {
             (std::cmp::Reverse(holder.bytes), site.range().map(|range| &range.text))
         });
         let rest = holders.split_off(holders.len().min(MAX_HOLDERS));
-        let others = (!rest.is_empty()).then(|| Holder {
-            range: Some(format!("({} other ranges)", rest.len())),
-            bytes: rest.iter().fold(0, |bytes, (_, holder)| holder.bytes.saturating_add(bytes)),
-            regions: rest.iter().map(|(_, holder)| holder.regions).sum(),
-            permissions: Vec::new(),
-        });
+        let name = format!("({} other ranges)", rest.len());
+        let others = Holder::sum(name, rest.iter().map(|(_, holder)| holder));
         let named = |(site, holder): (&Site, Holder)| Holder {
             range: site.range().map(|range| range.place().into_owned()),
             ..holder

@@ -73,6 +73,15 @@ pub struct Holder {
     pub permissions: Vec<u32>,
 }
 
+impl Holder {
+    /// One that stands for all of `parts`, if there are any.
+    pub fn sum<'a>(name: String, parts: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        let add = |sum: (u64, u64), part: (u64, u64)| (sum.0.saturating_add(part.0), sum.1 + part.1);
+        let (bytes, regions) = parts.map(|part| (part.bytes, part.regions)).reduce(add)?;
+        Some(Self { range: Some(name), bytes, regions, permissions: Vec::new() })
+    }
+}
+
 /// The free space of a pool's heaps.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Fragmentation {

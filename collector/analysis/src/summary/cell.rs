@@ -5,7 +5,7 @@ use mstx_reader::{ThreadId, Timestamp};
 use crate::histogram::Histogram;
 
 /// One finished range.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Instance {
     /// The thread that started it.
     pub thread: ThreadId,

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 
 use mstx_reader::{Job, Outcome};
 
-use super::{MAX_BARS, MAX_THREADS, Pin};
+use super::{MAX_BARS, MAX_THREADS};
+use crate::Instance;
 
 /// Each thread's share, 0 if it has no track; and how many threads with events have none.
-pub(super) fn divide(job: &Job, outcome: &Outcome, pins: &[Pin]) -> (Vec<usize>, usize) {
+pub(super) fn divide(job: &Job, outcome: &Outcome, pins: &[Instance]) -> (Vec<usize>, usize) {
     let mut busy = Vec::new();
     for process in 0..job.processes.len() {
         let with_events = job.threads_of(process).filter_map(|thread| {

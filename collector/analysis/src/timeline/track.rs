@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use mstx_reader::{Range, Start, ThreadId, Timestamp};
 
-use super::{Bar, Lane, LaneAssigner, LaneLimits, Pin, Row, RowKind, Shape, Title, Track};
+use super::{Bar, Lane, LaneAssigner, LaneLimits, Row, RowKind, Shape, Title, Track};
+use crate::Instance;
 
 const MARKS: usize = 0;
 const NEST: usize = 1;
@@ -28,14 +29,14 @@ pub(super) struct TrackBuilder {
     /// The stretch in which some range of the crowd has been open, and how many are.
     crowd: Option<(Bar, usize)>,
     /// Those not yet seen, in order.
-    pins: Vec<Pin>,
+    pins: Vec<Instance>,
     bars: usize,
     max_bars: usize,
     cell_ns: u64,
 }
 
 impl TrackBuilder {
-    pub fn new(thread: ThreadId, share: usize, mut pins: Vec<Pin>, process_end: Timestamp) -> Self {
+    pub fn new(thread: ThreadId, share: usize, mut pins: Vec<Instance>, process_end: Timestamp) -> Self {
         // At the widest cell each row is one bar, so there must be fewer rows than the share.
         let (depths, sides) = ((share / 4).clamp(16, 48), (share / 8).clamp(8, 24));
         let kinds = [
@@ -177,7 +178,7 @@ mod tests {
     const THREAD: ThreadId = ThreadId(0);
 
     /// Each step waits, then starts a range (0 to 2), ends the innermost (3, 4) or the oldest foreign one (5).
-    fn play(steps: &[(u32, u8)], builder: &mut TrackBuilder) -> Vec<Pin> {
+    fn play(steps: &[(u32, u8)], builder: &mut TrackBuilder) -> Vec<Instance> {
         let title = Rc::new(Title::new("", "range"));
         let (mut now, mut nest, mut foreign, mut played) = (Timestamp(0), Vec::new(), Vec::new(), Vec::new());
         let closing = steps.iter().flat_map(|_| [(0, 3), (0, 5)]);
@@ -201,7 +202,11 @@ mod tests {
             };
             if let Some((start, bar)) = ended {
                 builder.end(&Range { start, end: Some((now, THREAD)), self_ns: 0 }, bar);
-                played.push(Pin { thread: THREAD, start: start.time, duration_ns: now.since(start.time) });
+                played.push(Instance {
+                    thread: THREAD,
+                    start: start.time,
+                    duration_ns: now.since(start.time),
+                });
             }
         }
         played

@@ -97,7 +97,7 @@ fn report(walk: &Walk<'_>, events: u64) {
     Summary::new(walk, &Naming::new(Vec::new(), true));
     Timeline::new(walk, &summary.outcome, &[]);
     mstx_views::notes::of_walk(walk, &summary.outcome);
-    memory::analyze(walk);
+    memory::analyze(walk, &Default::default());
 }
 
 /// Panics on a broken promise. Returns the marks and ranges that were read.

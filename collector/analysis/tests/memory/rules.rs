@@ -204,7 +204,9 @@ fn a_time_span_limits_the_peak_but_not_what_is_known() {
     script.free(0);
     let to_ns = Some(script.time - 1000);
     script.region(0, 0, 500);
-    let report = script.read(&Filter { from_ns, to_ns, ..Filter::default() }, |walk| memory::analyze(walk).0);
+    let report = script.read(&Filter { from_ns, to_ns, ..Filter::default() }, |walk| {
+        memory::analyze(walk, &Default::default()).0
+    });
     assert_eq!((report.pools[0].peak_allocated_bytes, report.findings.len()), (100, 0));
 }
 

@@ -94,7 +94,7 @@ impl Script {
     }
 
     pub fn report(&self) -> MemoryReport {
-        self.read(&Filter::default(), |walk| memory::analyze(walk).0)
+        self.read(&Filter::default(), |walk| memory::analyze(walk, &Default::default()).0)
     }
 
     pub fn read<T>(&self, filter: &Filter, read: impl FnOnce(&Walk<'_>) -> T) -> T {

@@ -1,4 +1,4 @@
-//! The elements of Chrome's array of events. Each begins with a comma.
+//! The elements of Chrome's array of events. The first names a process, and each later one begins with a comma.
 
 use mstx_analysis::CounterTrack;
 use mstx_reader::Timestamp;
@@ -22,11 +22,17 @@ pub(super) struct Events<'a> {
     pub chunk: Chunk<'a>,
     clock: Clock,
     digits: TimeDigits,
+    separator: &'static str,
 }
 
 impl<'a> Events<'a> {
-    pub fn new(sink: &'a Sink<'a>, clock: Clock) -> Self {
-        Self { chunk: Chunk::new(sink), clock, digits: TimeDigits::default() }
+    pub fn first(sink: &'a Sink<'a>, clock: Clock) -> Self {
+        Self { chunk: Chunk::new(sink), clock, digits: TimeDigits::default(), separator: "" }
+    }
+
+    /// For a worker, once the first element has been sent.
+    pub fn later(&self) -> Self {
+        Self { separator: ",", ..Self::first(self.chunk.sink, self.clock) }
     }
 
     /// Opens an event with its time. The caller adds the other members and closes it.
@@ -47,8 +53,10 @@ impl<'a> Events<'a> {
 
     fn metadata(&mut self, name: &str, pid: u32, tid: u32, args: &serde_json::Value) {
         self.chunk.end_record();
-        let event =
-            format!(",\n{{\"ph\":\"M\",\"name\":\"{name}\",\"pid\":{pid},\"tid\":{tid},\"args\":{args}}}");
+        let comma = std::mem::replace(&mut self.separator, ",");
+        let event = format!(
+            "{comma}\n{{\"ph\":\"M\",\"name\":\"{name}\",\"pid\":{pid},\"tid\":{tid},\"args\":{args}}}"
+        );
         self.chunk.bytes.extend_from_slice(event.as_bytes());
     }
 

@@ -1,6 +1,5 @@
 //! The events of one row group, gathered as rows and encoded as columns.
 
-use foldhash::HashMap;
 use mstx_reader::{ThreadId, Timestamp};
 use parquet::errors::Result;
 
@@ -53,6 +52,16 @@ impl Batch {
         self.rows.len() >= MAX_ROWS || self.names.plain.len() + self.domains.plain.len() >= MAX_TEXT_BYTES
     }
 
+    /// Empties it, and keeps its large buffers.
+    pub fn cleared(mut self) -> Self {
+        self.rows.clear();
+        self.attributes.clear();
+        let mut next = Self { rows: self.rows, attributes: self.attributes, ..Self::default() };
+        self.names.plain.clear();
+        next.names.plain = self.names.plain;
+        next
+    }
+
     pub fn write(&self, dataset: &Dataset<'_>) -> Result<()> {
         let (job, rows) = (dataset.job, || self.rows.iter());
         let mut group = RowGroup::new(&dataset.schema);
@@ -67,24 +76,28 @@ impl Batch {
             let index = only.integer(value.map(u64::from));
             group.indexed(&only, std::iter::repeat_n(index, self.rows.len()))?;
         }
-        let starters = || rows().map(|row| row.thread.0);
-        let mut tid = |thread| tids.integer(Some(job.thread(thread).tid.into()));
-        let (start_tids, end_tids) =
-            (by_thread(starters(), &mut tid), by_thread(rows().map(|row| row.ender), tid));
-        group.indexed(&tids, start_tids.into_iter())?;
-        let threads = by_thread(starters(), |thread| keys.push_text(&job.thread(thread).key));
-        group.indexed(&keys, threads.into_iter())?;
-        group.indexed(&tids, end_tids.into_iter())?;
+        // A thread has one index for both its tid and its key.
+        let threads = &job.processes[self.process].threads;
+        let mut indices = vec![NULL; threads.len()];
+        let mut index = |thread: u32| {
+            let Some(index) = indices.get_mut((thread as usize).wrapping_sub(threads.start)) else {
+                return NULL;
+            };
+            if *index == NULL {
+                keys.push_text(&job.thread(ThreadId(thread)).key);
+                *index = tids.push_integer(job.thread(ThreadId(thread)).tid.into());
+            }
+            *index
+        };
+        let starters: Vec<_> = rows().map(|row| index(row.thread.0)).collect();
+        let enders: Vec<_> = rows().map(|row| index(row.ender)).collect();
+        group.indexed(&tids, starters.iter().copied())?;
+        group.indexed(&keys, starters.into_iter())?;
+        group.indexed(&tids, enders.into_iter())?;
         group.integers(rows().map(|row| Some(row.start.0)))?;
         group.integers(rows().map(|row| (row.id == 0 || row.ender != NULL).then_some(row.end.0)))?;
         group.integers(rows().map(|row| (row.id != 0).then_some(row.id)))?;
         group.indexed(&self.streams, rows().map(|row| self.attributes[row.name as usize].1))?;
         dataset.append(self.process, group)
     }
-}
-
-/// Maps threads to indices, asking once for each.
-fn by_thread(threads: impl Iterator<Item = u32>, mut index: impl FnMut(ThreadId) -> u32) -> Vec<u32> {
-    let mut known = HashMap::from_iter([(NULL, NULL)]);
-    threads.map(|thread| *known.entry(thread).or_insert_with(|| index(ThreadId(thread)))).collect()
 }

@@ -37,13 +37,19 @@ impl Dictionary {
         })
     }
 
+    /// The same for an integer.
+    pub fn push_integer(&mut self, value: u64) -> u32 {
+        self.plain.extend_from_slice(&value.to_le_bytes());
+        self.len += 1;
+        self.len - 1
+    }
+
     #[inline]
     pub fn integer(&mut self, value: Option<u64>) -> u32 {
         let Some(value) = value else { return NULL };
-        *self.integers.entry(value).or_insert_with(|| {
-            self.plain.extend_from_slice(&value.to_le_bytes());
-            self.len += 1;
-            self.len - 1
+        self.integers.get(&value).copied().unwrap_or_else(|| {
+            self.integers.insert(value, self.len);
+            self.push_integer(value)
         })
     }
 

@@ -31,12 +31,17 @@ struct Label {
 struct Encoding<'a> {
     dataset: &'a Dataset<'a>,
     error: OnceLock<ParquetError>,
+    /// Reused, since fresh pages cost more than filling them.
+    spare: Mutex<Vec<Batch>>,
 }
 
 impl Encoding<'_> {
-    fn write(&self, batch: &Batch) {
+    fn write(&self, batch: Batch) {
         if let Err(error) = batch.write(self.dataset) {
             self.error.get_or_init(|| error);
+        }
+        if let Ok(mut spare) = self.spare.lock() {
+            spare.push(batch.cleared());
         }
     }
 }
@@ -65,7 +70,7 @@ impl Rows<'_> {
 
     #[inline(never)]
     fn flush(&mut self) {
-        let mut next = Batch::default();
+        let mut next = self.encoding.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         next.process = self.batch.process;
         let batch = std::mem::replace(&mut self.batch, next);
         self.batch_number += 1;
@@ -74,7 +79,7 @@ impl Rows<'_> {
             && let Err(TrySendError::Full(batch) | TrySendError::Disconnected(batch)) =
                 self.queue.try_send(batch)
         {
-            self.encoding.write(&batch);
+            self.encoding.write(batch);
         }
     }
 }
@@ -125,11 +130,11 @@ impl Visitor for Rows<'_> {
 
 pub(super) fn write(export: &Export<'_>, folder: &Folder<'_>) -> io::Result<Outcome> {
     let dataset = Dataset::new(&export.walk, folder, Table::Events, COLUMNS)?;
-    let encoding = Encoding { dataset: &dataset, error: OnceLock::new() };
+    let encoding = Encoding { dataset: &dataset, error: OnceLock::new(), spare: Mutex::default() };
     let (queue, batches) = sync_channel(1);
     let batches = Mutex::new(batches);
     let next_batch = || batches.lock().ok()?.recv().ok();
-    let encode = || std::iter::from_fn(next_batch).for_each(|batch| encoding.write(&batch));
+    let encode = || std::iter::from_fn(next_batch).for_each(|batch| encoding.write(batch));
     let outcome = std::thread::scope(|scope| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         for _ in 0..MAX_ENCODERS.min(cores - 1) {

@@ -12,7 +12,7 @@ use super::procfs::{self, Stat};
 pub struct Tree {
     sources: Vec<Source>,
     members: BTreeMap<u32, Process>,
-    /// The host's other processes, with treaper inode numbers, so that each is looked at once.
+    /// The host's other processes, with their inode numbers, so that each is looked at once.
     outsiders: HashMap<u32, u64>,
     /// The launcher's ancestors, one of which adopts any orphan of the tree.
     adopters: HashSet<u32>,

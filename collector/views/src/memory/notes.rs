@@ -18,7 +18,8 @@ pub fn why_no_regions(walk: &Walk<'_>, outcome: &Outcome) -> Option<Note> {
 
 /// For a result with no pool or no region.
 pub fn why_empty(walk: &Walk<'_>) -> Note {
-    let everything = || memory::analyze(&Walk { filter: &Filter::default(), ..*walk }).0.pools;
+    let everything =
+        || memory::analyze(&Walk { filter: &Filter::default(), ..*walk }, &StepRule::default()).0.pools;
     let pools = if walk.filter.is_empty() { Vec::new() } else { everything() };
     if pools.is_empty() {
         let text = "no pool operation was recorded. An allocator must call mstxMemRegionsRegister; for torch_npu \
@@ -55,7 +56,7 @@ pub(super) fn hidden_findings(walk: &Walk<'_>, steps: &StepRule, report: &Memory
         return None;
     }
     let filter = &Filter { name: None, tids: Vec::new(), from_ns: None, to_ns: None, ..walk.filter.clone() };
-    let findings = memory::analyze_with_steps(&Walk { filter, ..*walk }, steps).0.findings;
+    let findings = memory::analyze(&Walk { filter, ..*walk }, steps).0.findings;
     let ranges: BTreeSet<_> = findings.iter().filter_map(|finding| finding.call.range.as_deref()).collect();
     let places = match list(ranges.into_iter().map(quoted), LISTED) {
         names if names.is_empty() => "outside any range".to_owned(),

@@ -48,12 +48,7 @@ fn write_pool(pool: &Pool, out: &mut Printer<'_>) -> io::Result<()> {
     let (domain, process) = (safe(&pool.domain), process_label(pool.pid, pool.rank));
     writeln!(out.output, "\n== {domain}, device {}, {process}\n", pool.device)?;
     let (shown, rest) = pool.at_peak.split_at(out.top.min(pool.at_peak.len()));
-    let others = (!rest.is_empty()).then(|| Holder {
-        range: Some("(others)".to_owned()),
-        bytes: rest.iter().fold(0, |bytes, holder| holder.bytes.saturating_add(bytes)),
-        regions: rest.iter().map(|holder| holder.regions).sum(),
-        permissions: Vec::new(),
-    });
+    let others = Holder::sum("(others)".to_owned(), rest.iter());
     let title = |it: &&Holder| shorten(it.range.as_deref().unwrap_or("(no range)"), NAME_WIDTH).into_owned();
     let columns = Columns::new()
         .display("Live at the peak", Text, title)

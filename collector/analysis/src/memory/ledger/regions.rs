@@ -1,6 +1,6 @@
 //! Registering regions, freeing them and giving them permissions.
 
-use mstx_reader::{RegionKey, Timestamp};
+use mstx_reader::{MemoryEvent, RegionKey, Timestamp};
 
 use super::{Ledger, Operation, Rules, may_precede};
 use crate::memory::findings::Fault;
@@ -8,15 +8,6 @@ use crate::memory::history::Past;
 use crate::memory::live::LiveRegion;
 use crate::memory::sites::Site;
 use crate::memory::{FindingKind, Region};
-
-/// The arguments of a registration.
-pub(super) struct Request {
-    pub device: u32,
-    pub heap: u64,
-    pub handle: u64,
-    pub address: u64,
-    pub size: u64,
-}
 
 /// How a region's life ends.
 #[derive(Clone, Copy)]
@@ -33,10 +24,12 @@ impl Ledger<'_> {
     pub(super) fn register(
         &mut self,
         operation: Operation,
-        Request { device, heap, handle, address, size }: Request,
         can_wait: bool,
         forgives_overlap: bool,
     ) -> Result<(), Operation> {
+        let MemoryEvent::Region { device, heap, handle, address, size } = operation.event else {
+            return Ok(());
+        };
         let pool = self.pool_index(&operation, device);
         let Operation { domain: index, event, site } = operation;
         let domain = &mut self.domains[index];
