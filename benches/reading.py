@@ -47,6 +47,12 @@ TRACES: list[tuple[str, tuple[str, int, int, int, int], int, list[list[str]]]] =
     ("50,000 names", ("range", 20 * MILLION, 2, 50_000, 24), 1, [REPORT, *exports("perfetto")]),
     ("Nested 1,000 deep", ("deep", 20 * MILLION, 2, 200, 24), 1, [REPORT, VIEWS[0]]),
     ("1M open", ("open", 20 * MILLION, 1, 200, 24), 1, [REPORT]),
+    (
+        "10M tasks, 100,000 alive",
+        ("tasks", 20 * MILLION, 1, 200, 24),
+        1,
+        [REPORT, VIEWS[0], *exports("perfetto", "parquet")],
+    ),
     ("All ended on another thread", ("foreign", 100 * MILLION, 2, 200, 24), 1, [REPORT]),
     (
         "Unique 100-byte names",

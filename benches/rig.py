@@ -122,7 +122,7 @@ def events_in(folder: Path) -> int:
         totals = json.loads((output / "report").read_text())["totals"]
     if totals["dropped_events"] or totals["unmatched_ends"] or totals["unfinished_ranges"]:
         sys.exit(f"the trace is not whole: {totals}")
-    return int(totals["marks"] + 2 * totals["ranges"] + totals["memory_events"])
+    return int(totals["marks"] + 2 * totals["ranges"] + totals["memory_events"] + totals["counter_samples"])
 
 
 def recorded(

@@ -12,6 +12,9 @@ static uint64_t ticks(void) {
     return value | 1;
 }
 
+/* A counter is in no table. */
+uint64_t mstxCollectorCounter(void) { return ticks(); }
+
 int InitInjectionMstx(mstxGetModuleFuncTableFunc get) {
     for (int module = MSTX_API_MODULE_CORE; module < MSTX_API_MODULE_SIZE; module++) {
         mstxFuncTable table;

@@ -1,4 +1,4 @@
-// msTX for C++11 and later: guards that end ranges and unregister memory.
+// msTX for C++11 and later: guards that end ranges, leave tasks and unregister memory.
 //
 // It is a thin layer over ms_tools_ext.h, in whichever mode that is, and throws nothing of its own.
 #ifndef MSTX_MSTX_HPP
@@ -6,11 +6,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "ms_tools_ext.h"
+#include "detail/function_name.hpp"
 
 namespace mstx {
 
@@ -33,6 +36,22 @@ public:
 private:
     const char *text_;
 };
+
+/// A named integer, float, bool or text. It points to its texts, which the call that takes it reads.
+struct Argument : mstxArgument_t {
+    template <class T, typename std::enable_if<std::is_arithmetic<T>::value, int>::type = 0>
+    Argument(Text key, T number) noexcept
+        : mstxArgument_t(std::is_same<T, bool>::value       ? mstxBool(key.c_str(), static_cast<bool>(number))
+                         : std::is_floating_point<T>::value ? mstxFloat(key.c_str(), static_cast<double>(number))
+                         : std::is_signed<T>::value         ? mstxInt(key.c_str(), static_cast<std::int64_t>(number))
+                                                    : mstxUint(key.c_str(), static_cast<std::uint64_t>(number))) {}
+    Argument(Text key, Text text) noexcept : mstxArgument_t(mstxText(key.c_str(), text.c_str())) {}
+};
+
+static_assert(sizeof(Argument) == sizeof(mstxArgument_t), "an array of arguments is passed to C");
+
+/// Written as {{"batch", 32}, {"phase", "decode"}}.
+using Arguments = std::initializer_list<Argument>;
 
 /// A named group of events, cheap to copy. It has no destructor, because all domains of one name
 /// share a handle; so a static one is safe to use during exit.
@@ -57,6 +76,22 @@ public:
         mstxMarkA(message.c_str(), stream);
     }
 
+    void mark(Text message, Arguments arguments, aclrtStream stream = nullptr) const noexcept {
+        mstxMarkWith(handle_, message.c_str(), stream, arguments.begin(), arguments.size());
+    }
+
+    /// Gives a counter its value from now on.
+    template <class T>
+    void counter(Text name, T number) const noexcept {
+        static_assert(std::is_arithmetic<T>::value, "a counter is a number");
+        mstxCounter(handle_, Argument(name, number));
+    }
+
+    /// Registers one allocation, for an allocator that keeps no guards.
+    void allocated(void *address, std::uint64_t bytes) const noexcept { mstxMemAllocated(handle_, address, bytes); }
+    /// Unregisters it.
+    void freed(void *address) const noexcept { mstxMemFreed(handle_, address); }
+
     /// Destroys the domain for all its copies. This one becomes the default domain.
     void destroy() noexcept {
         if (handle_) mstxDomainDestroy(handle_);
@@ -69,6 +104,15 @@ private:
 
 /// Marks an instant in the default domain.
 inline void mark(Text message, aclrtStream stream = nullptr) noexcept { Domain().mark(message, stream); }
+inline void mark(Text message, Arguments arguments, aclrtStream stream = nullptr) noexcept {
+    Domain().mark(message, arguments, stream);
+}
+
+/// Gives a counter of the default domain its value from now on.
+template <class T>
+void counter(Text name, T number) noexcept {
+    Domain().counter(name, number);
+}
 
 /// The id of the attached tool, or 0.
 inline std::uint64_t tool_id() noexcept {
@@ -94,6 +138,12 @@ public:
           id_(domain_ ? mstxDomainRangeStartA(domain_, message.c_str(), stream)
                       : mstxRangeStartA(message.c_str(), stream)),
           open_(true) {}
+    Range(Text message, Arguments arguments, aclrtStream stream = nullptr) noexcept
+        : Range(Domain(), message, arguments, stream) {}
+    Range(Domain domain, Text message, Arguments arguments, aclrtStream stream = nullptr) noexcept
+        : domain_(domain.handle()),
+          id_(mstxRangeStartWith(domain_, message.c_str(), stream, arguments.begin(), arguments.size())),
+          open_(true) {}
 
     Range(Range &&other) noexcept { swap(other); }
     Range &operator=(Range &&other) noexcept {
@@ -110,6 +160,12 @@ public:
         open_ = false;
         if (domain_) return mstxDomainRangeEnd(domain_, id_);
         mstxRangeEnd(id_);
+    }
+
+    /// The same, and adds to its arguments.
+    void end(Arguments arguments) noexcept {
+        if (open_) mstxRangeEndWith(domain_, id_, arguments.begin(), arguments.size());
+        open_ = false;
     }
 
 private:
@@ -130,11 +186,57 @@ public:
     explicit ScopedRange(Text message, aclrtStream stream = nullptr) noexcept : range_(message, stream) {}
     ScopedRange(Domain domain, Text message, aclrtStream stream = nullptr) noexcept
         : range_(domain, message, stream) {}
+    ScopedRange(Text message, Arguments arguments, aclrtStream stream = nullptr) noexcept
+        : range_(message, arguments, stream) {}
+    ScopedRange(Domain domain, Text message, Arguments arguments, aclrtStream stream = nullptr) noexcept
+        : range_(domain, message, arguments, stream) {}
     ScopedRange(const ScopedRange &) = delete;
     ScopedRange &operator=(const ScopedRange &) = delete;
 
 private:
     Range range_;
+};
+
+/// Work whose ranges nest among themselves, wherever it runs: a fiber, a coroutine or a job of a
+/// thread pool. It ends when destroyed.
+class Task {
+public:
+    /// No task. Entering it leaves any other.
+    Task() noexcept = default;
+    /// A task under a range's id, MSTX_PARENT_NONE, or by default the caller's innermost range.
+    static Task create(mstxRangeId parent = MSTX_PARENT_CURRENT) noexcept {
+        Task task;
+        task.id_ = mstxTaskCreate(parent);
+        return task;
+    }
+
+    Task(Task &&other) noexcept { std::swap(id_, other.id_); }
+    Task &operator=(Task &&other) noexcept {
+        Task taken(std::move(other));
+        std::swap(id_, taken.id_);
+        return *this;
+    }
+    ~Task() {
+        if (id_) mstxTaskEnd(id_);
+    }
+
+    mstxTaskId id() const noexcept { return id_; }
+
+private:
+    mstxTaskId id_ = 0;
+};
+
+/// Puts this thread's marks and ranges in a task, to the end of the scope. It belongs around the
+/// call that resumes the work, since it must not itself be suspended.
+class TaskScope {
+public:
+    explicit TaskScope(const Task &task) noexcept : previous_(mstxTaskEnter(task.id())) {}
+    TaskScope(const TaskScope &) = delete;
+    TaskScope &operator=(const TaskScope &) = delete;
+    ~TaskScope() { mstxTaskEnter(previous_); }
+
+private:
+    mstxTaskId previous_;
 };
 
 /// A span of addresses on one device.
@@ -342,10 +444,17 @@ private:
 /// A range to the end of the scope. It takes the arguments of ScopedRange.
 #define MSTX_RANGE(...) const ::mstx::ScopedRange MSTX_DETAIL_NAME(__COUNTER__){__VA_ARGS__}
 
-/// A range to the end of the scope, named for the function.
-#define MSTX_FUNCTION_RANGE() MSTX_RANGE(__func__)
+/// A range to the end of the scope, named for the function with its class and namespaces.
+#define MSTX_FUNCTION_RANGE() MSTX_FUNCTION_RANGE_IN(::mstx::Domain())
 
 /// The same in a domain.
+#ifdef MSTX_DISABLE
 #define MSTX_FUNCTION_RANGE_IN(domain) MSTX_RANGE(domain, __func__)
+#else
+#define MSTX_FUNCTION_RANGE_IN(domain) MSTX_DETAIL_FUNCTION_RANGE(domain, MSTX_DETAIL_NAME(__COUNTER__))
+#define MSTX_DETAIL_FUNCTION_RANGE(domain, name)                       \
+    static const ::mstxDetailFunctionName name(__PRETTY_FUNCTION__, __func__); \
+    MSTX_RANGE(domain, name.text)
+#endif
 
 #endif

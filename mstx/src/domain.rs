@@ -7,7 +7,7 @@ use mstx_sys::{client, mstxDomainHandle_t};
 
 use crate::event::Target;
 use crate::tool::DomainHandle;
-use crate::{Heap, Range, RangeId, Region, Regions, Stream, Text, VirtualRange};
+use crate::{Heap, Number, Range, RangeId, Region, Regions, Stream, Text, VirtualRange};
 
 /// Null will not do, since a tool may answer with it.
 const NOT_CREATED: usize = usize::MAX;
@@ -73,6 +73,12 @@ impl Domain {
     #[inline]
     pub fn end_range(&self, id: RangeId) {
         Target::if_attached(Some(self), Stream::HOST, |target| target.end(id));
+    }
+
+    /// As [`counter`](crate::counter), in this domain.
+    #[inline]
+    pub fn counter(&self, name: &str, value: impl Number) {
+        crate::value::sample(Some(self), name, value);
     }
 
     /// As [`Heap::new`], in this domain.

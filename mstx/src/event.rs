@@ -6,7 +6,7 @@ use mstx_sys::client;
 
 use crate::control::takes_event;
 use crate::tool::DomainHandle;
-use crate::{Domain, OwnedRange, Range, RangeId, Stream, Text};
+use crate::{Argument, Domain, OwnedRange, Range, RangeId, Stream, Text};
 
 /// Records an instant. [`mark!`](crate::mark!) does the same with a format string.
 #[inline]
@@ -55,16 +55,23 @@ impl From<*mut c_void> for Stream {
 ///
 /// The default domain uses the core functions, which are all that the oldest tools supply.
 #[derive(Clone, Copy, Debug)]
-pub struct Target {
+pub struct Target<'a> {
     domain: DomainHandle,
     stream: Stream,
+    arguments: &'a [Argument<'a>],
 }
 
-impl Target {
+impl Target<'_> {
     /// Call only when a tool is attached.
     #[inline(always)]
     pub fn new(domain: Option<&Domain>, stream: Stream) -> Self {
-        Self { domain: Domain::handle(domain), stream }
+        Self { domain: Domain::handle(domain), stream, arguments: &[] }
+    }
+
+    /// Gives the event arguments.
+    #[inline(always)]
+    pub fn with<'a>(self, arguments: &'a [Argument<'a>]) -> Target<'a> {
+        Target { domain: self.domain, stream: self.stream, arguments }
     }
 
     #[inline(always)]
@@ -83,6 +90,9 @@ impl Target {
         // SAFETY: the message is null or a C string, and the domain came from the tool.
         message.lend(|message| unsafe {
             match self.domain {
+                domain if !self.arguments.is_empty() => {
+                    client::mark_with(domain.as_raw(), message.as_ptr(), stream, self.arguments)
+                }
                 DomainHandle::DEFAULT => client::mark_a(message.as_ptr(), stream),
                 domain => client::domain_mark_a(domain.as_raw(), message.as_ptr(), stream),
             }
@@ -96,6 +106,9 @@ impl Target {
         // SAFETY: the message is null or a C string, and the domain came from the tool.
         let id = message.lend(|message| unsafe {
             match self.domain {
+                domain if !self.arguments.is_empty() => {
+                    client::range_start_with(domain.as_raw(), message.as_ptr(), stream, self.arguments)
+                }
                 DomainHandle::DEFAULT => client::range_start_a(message.as_ptr(), stream),
                 domain => client::domain_range_start_a(domain.as_raw(), message.as_ptr(), stream),
             }

@@ -1,24 +1,26 @@
-//! A `tracing-subscriber` layer: entered spans become ranges, and events become marks.
+//! A `tracing-subscriber` layer: spans become ranges, and events become marks.
+
+mod fields;
 
 use std::cell::RefCell;
-use std::ffi::CString;
-use std::{fmt, ptr};
+use std::iter;
+use std::time::{Duration, Instant};
 
-use tracing_core::field::{Field, Visit};
-use tracing_core::span::{Attributes, Id};
-use tracing_core::{Event, Metadata, Subscriber};
-use tracing_subscriber::field::RecordFields;
+use mstx_sys::{client, mstxTaskId};
+use tracing_core::span::{Attributes, Id, Record};
+use tracing_core::{Event, Subscriber};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::event::Target;
-use crate::text::to_c_string;
-use crate::{Domain, Range, Stream, is_attached};
+use crate::{Argument, Domain, OwnedRange, Stream, Task, is_attached};
+use fields::{Fields, shown};
 
 /// Sends `tracing` spans and events to the msTX tool.
 ///
-/// Each entry of a span is one range, so a future gives one for each poll. An event is a mark named
-/// by its message and fields. The layer filters nothing: use `with_filter` for that.
+/// A span is one range, from its creation until it closes, under its parent. Its fields are arguments, as is
+/// `busy_ns`, the time for which it was entered. An event is a mark named by its message and fields. The layer
+/// filters nothing: use `with_filter` for that.
 ///
 /// ```
 /// use tracing_subscriber::prelude::*;
@@ -44,140 +46,135 @@ impl Layer {
         Self { domain: Some(domain), ..self }
     }
 
-    /// Adds the fields that a span was created with to its name, as in `load shard=3`. That costs an
-    /// allocation for each span, and reports then count each value apart.
+    /// Adds the fields that a span was created with to its name, as in `load shard=3`. Reports then
+    /// count each value apart, and tools that take no arguments see them.
     #[must_use]
     pub fn with_span_fields(self) -> Self {
         Self { span_fields: true, ..self }
     }
 
-    fn target(&self) -> Target {
+    fn target(&self) -> Target<'static> {
         Target::new(self.domain.as_ref(), Stream::HOST)
-    }
-
-    /// A thread may have several layers and registries, whose span ids coincide.
-    fn key(&self, id: &Id) -> SpanKey {
-        (ptr::from_ref(self).addr(), id.into_u64())
     }
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        if !is_attached() {
-            return;
-        }
-        let metadata = attributes.metadata();
-        if !self.span_fields {
-            ThreadSpans::with(|spans| spans.newest = Some((self.key(id), metadata)));
-        } else if let Some(span) = context.span(id) {
-            let name = to_c_string(format_args!("{}{}", metadata.name(), fields(attributes, " ")));
-            span.extensions_mut().replace(NameWithFields(name));
+        let Some(span) = is_attached().then(|| context.span(id)).flatten() else { return };
+        // Another of these layers may have seen the span first.
+        let known = span.extensions_mut().remove::<SpanState>();
+        let mut state = known.unwrap_or_else(|| {
+            let parent_range =
+                || span.parent()?.extensions().get::<SpanState>().map(|parent| parent.range.id());
+            SpanState::new(match attributes.is_contextual() {
+                true => Task::under_current(),
+                false => Task::under(parent_range().unwrap_or_default()),
+            })
+        });
+        let fields = Fields::of(attributes);
+        let arguments: Vec<_> = fields.arguments().collect();
+        let (target, entered) = (self.target().with(&arguments), state.task.enter());
+        let range = match self.span_fields {
+            true => target.range(format_args!("{}{}", span.name(), shown(attributes, " "))),
+            false => target.range(span.name()),
+        };
+        drop(entered);
+        let outer = std::mem::replace(&mut state.range, range.into_owned());
+        state.outer_ranges.extend(outer.is_open().then_some(outer));
+        span.extensions_mut().replace(state);
+    }
+
+    fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
+        if is_attached() {
+            // A value's `Debug` may use the span, so it runs before that is locked.
+            let fields = Fields::of(values);
+            with_state(id, &context, |state| state.later_fields.update(fields));
         }
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        if !is_attached() {
-            return;
-        }
-        let key = self.key(id);
-        ThreadSpans::with(|spans| {
-            let range = if self.span_fields {
-                context.span(id).map(|span| match span.extensions().get() {
-                    Some(NameWithFields(name)) => self.target().range(name),
-                    None => self.target().range(span.name()),
-                })
-            } else {
-                let newest = spans.newest.take().filter(|(newest, _)| *newest == key);
-                let metadata = newest.map(|(_, metadata)| metadata).or_else(|| context.metadata(id));
-                metadata.map(|metadata| self.target().range(spans.name(metadata)))
-            };
-            spans.entered.extend(range.map(|range| (key, range)));
-        });
+        with_state(id, &context, SpanState::enter);
     }
 
-    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        if !is_attached() {
-            return;
+    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
+        with_state(id, &context, SpanState::exit);
+    }
+
+    fn on_close(&self, id: Id, context: Context<'_, S>) {
+        with_state(&id, &context, SpanState::close);
+    }
+
+    fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
+        if is_attached() {
+            let parent = event.parent().and_then(|id| with_state(id, &context, |state| state.task.0));
+            let previous = parent.map(client::task_enter);
+            self.target().mark(format_args!("{}", shown(event, "")));
+            previous.map(client::task_enter);
         }
-        let key = self.key(id);
-        ThreadSpans::with(|spans| {
-            if let Some(index) = spans.entered.iter().rposition(|(entered, _)| *entered == key) {
-                spans.entered.remove(index).1.end();
+    }
+}
+
+/// Does nothing for a span that no tool was told of.
+fn with_state<S: Subscriber + for<'a> LookupSpan<'a>, R>(
+    id: &Id,
+    context: &Context<'_, S>,
+    act: impl FnOnce(&mut SpanState) -> R,
+) -> Option<R> {
+    is_attached().then(|| context.span(id)?.extensions_mut().get_mut().map(act))?
+}
+
+/// Each span is a task, since nothing says whether it will be suspended.
+struct SpanState {
+    range: OwnedRange,
+    /// Those of other layers.
+    outer_ranges: Vec<OwnedRange>,
+    task: Task,
+    later_fields: Fields,
+    entries: usize,
+    busy_since: Option<Instant>,
+    busy: Duration,
+}
+
+thread_local! {
+    /// The tasks of the spans that this thread is in, each with the task that it came from.
+    static ENTERED: RefCell<Vec<(mstxTaskId, mstxTaskId)>> = const { RefCell::new(Vec::new()) };
+}
+
+impl SpanState {
+    fn new(task: Task) -> Self {
+        let (range, outer_ranges, later_fields, busy) = Default::default();
+        Self { range, outer_ranges, task, later_fields, entries: 0, busy_since: None, busy }
+    }
+
+    fn enter(&mut self) {
+        let task @ 1.. = self.task.0 else { return };
+        let _ = ENTERED.try_with(|entered| entered.borrow_mut().push((task, client::task_enter(task))));
+        self.entries += 1;
+        self.busy_since.get_or_insert_with(Instant::now);
+    }
+
+    fn exit(&mut self) {
+        self.entries = self.entries.saturating_sub(1);
+        if let Some(since) = self.busy_since.take_if(|_| self.entries == 0) {
+            self.busy += since.elapsed();
+        }
+        let _ = ENTERED.try_with(|entered| {
+            let mut entered = entered.borrow_mut();
+            let Some(at) = entered.iter().rposition(|&(task, _)| task == self.task.0) else { return };
+            let (_, previous) = entered.remove(at);
+            // Spans may exit in any order. One that was entered later then returns to where this one would have.
+            match entered.get_mut(at) {
+                Some(later) => later.1 = previous,
+                None => _ = client::task_enter(previous),
             }
         });
     }
 
-    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        if is_attached() {
-            self.target().mark(format_args!("{}", fields(event, "")));
+    fn close(&mut self) {
+        let busy = Argument::new(b"busy_ns", (self.busy.as_nanos() as u64).into());
+        let arguments: Vec<_> = iter::once(busy).chain(self.later_fields.arguments()).collect();
+        for range in iter::once(std::mem::take(&mut self.range)).chain(self.outer_ranges.drain(..).rev()) {
+            range.end_with(&arguments);
         }
-    }
-}
-
-type SpanKey = (usize, u64);
-
-struct NameWithFields(CString);
-
-const CACHED_NAMES: usize = 251;
-
-/// What spares the layer the registry's locks and look-ups.
-struct ThreadSpans {
-    entered: Vec<(SpanKey, Range)>,
-    /// Most spans are entered as soon as they are made.
-    newest: Option<(SpanKey, &'static Metadata<'static>)>,
-    /// C strings by the address of their callsite's metadata. A collision replaces the entry.
-    names: Vec<(usize, CString)>,
-}
-
-impl ThreadSpans {
-    /// Does nothing in a thread that is being torn down, or in a tool that itself uses `tracing`.
-    #[inline]
-    fn with(act: impl FnOnce(&mut Self)) {
-        thread_local! {
-            static SPANS: RefCell<ThreadSpans> =
-                const { RefCell::new(ThreadSpans { entered: Vec::new(), newest: None, names: Vec::new() }) };
-        }
-        let _ = SPANS.try_with(|spans| spans.try_borrow_mut().map(|mut spans| act(&mut spans)));
-    }
-
-    #[inline]
-    fn name(&mut self, metadata: &'static Metadata<'static>) -> &CString {
-        if self.names.is_empty() {
-            self.names.resize_with(CACHED_NAMES, Default::default);
-        }
-        let callsite = ptr::from_ref(metadata).addr();
-        let entry = &mut self.names[callsite % CACHED_NAMES];
-        if entry.0 != callsite {
-            *entry = (callsite, to_c_string(metadata.name()));
-        }
-        &entry.1
-    }
-}
-
-/// Shows fields as `message key=value`, with `lead` before the first.
-fn fields<'a>(values: &'a impl RecordFields, lead: &'static str) -> impl fmt::Display + 'a {
-    fmt::from_fn(move |formatter| {
-        values.record(&mut FieldWriter { formatter, separator: lead });
-        Ok(())
-    })
-}
-
-struct FieldWriter<'a, 'b> {
-    formatter: &'a mut fmt::Formatter<'b>,
-    separator: &'static str,
-}
-
-impl Visit for FieldWriter<'_, '_> {
-    fn record_str(&mut self, field: &Field, value: &str) {
-        self.record_debug(field, &format_args!("{value}"));
-    }
-
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        let separator = std::mem::replace(&mut self.separator, " ");
-        // A field that fails to format must not cost the others.
-        let _ = match field.name() {
-            "message" => write!(self.formatter, "{separator}{value:?}"),
-            name => write!(self.formatter, "{separator}{name}={value:?}"),
-        };
     }
 }

@@ -2,8 +2,9 @@
 
 /// Records an instant.
 ///
-/// The arguments are an optional `domain:`, an optional `stream:`, then those of `format!`. None is
-/// evaluated unless a tool is attached. With no message, the enclosing function's path is used.
+/// The arguments are an optional `domain:`, an optional `stream:`, optional [`args:`](crate::args!),
+/// then those of `format!`. None is evaluated unless a tool is attached. With no message, the enclosing
+/// function's path is used.
 ///
 /// ```
 /// # let (step, stream) = (3, mstx::Stream::HOST);
@@ -12,6 +13,7 @@
 /// mstx::mark!("started");
 /// mstx::mark!("step {step} of {}", 10);
 /// mstx::mark!(domain: TRAIN, stream: stream, "launched");
+/// mstx::mark!(args: { step, phase = "decode" }, "evicted");
 /// ```
 #[macro_export]
 macro_rules! mark {
@@ -41,6 +43,57 @@ macro_rules! owned_range {
     }};
 }
 
+/// An array of [`Argument`](crate::Argument)s, whose values are [`ToValue`](crate::ToValue).
+///
+/// A name is an identifier or a string literal. An identifier alone is also the value.
+///
+/// ```
+/// let (range, rows) = (mstx::range!("query"), 3);
+/// range.end_with(&mstx::args! { rows, "cache.hit" = false });
+/// ```
+#[macro_export]
+macro_rules! args {
+    ($($name:tt $(= $value:expr)?),* $(,)?) => { [$($crate::__argument!($name $(= $value)?)),*] };
+}
+
+/// One entry of `args!`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __argument {
+    ($name:ident) => {
+        $crate::__argument!($name = $name)
+    };
+    ($name:ident = $value:expr) => {
+        $crate::__argument!((::core::stringify!($name)) = $value)
+    };
+    ($name:tt = $value:expr) => {
+        $crate::Argument::new($name.as_bytes(), $crate::ToValue::to_value(&$value))
+    };
+}
+
+/// What `instrument` records of a parameter.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __parameter {
+    ($name:ident) => {{
+        #[allow(unused_imports)]
+        use $crate::__expansion::DebugParameter as _;
+        $crate::__expansion::Parameter(&$name).recorded()
+    }};
+}
+
+/// Tells the compiler the type of the enclosing async block.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __returns {
+    ($type:ty) => {
+        #[allow(unreachable_code)]
+        if let ::core::option::Option::Some(never) = ::core::option::Option::None::<$type> {
+            return never;
+        }
+    };
+}
+
 /// Takes off the options, then calls a method of `Target`.
 #[doc(hidden)]
 #[macro_export]
@@ -62,6 +115,11 @@ macro_rules! __event {
             let target = $crate::__expansion::Target::new($domain, $stream);
             $crate::__event!(@send target $act $($message)*)
         } $(else { $idle })?
+    };
+    (@send $target:ident $act:ident args: { $($values:tt)* } $(, $($message:tt)*)?) => {
+        match $target.with(&$crate::args!($($values)*)) {
+            target => $crate::__event!(@send target $act $($($message)*)?),
+        }
     };
     (@send $target:ident $act:ident) => {{
         static NAME: $crate::__expansion::FunctionName = $crate::__expansion::FunctionName::new();

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use mstx_sys::client;
 
-use crate::RangeId;
 use crate::tool::DomainHandle;
+use crate::{Argument, RangeId};
 
 /// A range that ends when it is dropped, on the thread that started it.
 ///
@@ -27,6 +27,18 @@ impl Range {
     /// Ends the range now.
     #[inline]
     pub fn end(self) {}
+
+    /// Ends the range now, and adds [`args!`](crate::args!) to its arguments.
+    #[inline]
+    pub fn end_with(self, arguments: &[Argument<'_>]) {
+        self.range.end_with(arguments);
+    }
+
+    /// Its id, for [`Task::under`](crate::Task::under): 0 if there is no tool.
+    #[inline]
+    pub fn id(&self) -> RangeId {
+        self.range.id()
+    }
 
     /// Lets the range move to another thread, or live across an `.await`.
     #[inline]
@@ -64,6 +76,26 @@ impl OwnedRange {
     /// Ends the range now.
     #[inline]
     pub fn end(self) {}
+
+    /// As [`Range::end_with`].
+    #[inline]
+    pub fn end_with(mut self, arguments: &[Argument<'_>]) {
+        if let Some((domain, id)) = self.open.take() {
+            // SAFETY: the domain came from the tool, and an id is only a number.
+            unsafe { client::range_end_with(domain.as_raw(), id.0, arguments) }
+        }
+    }
+
+    /// As [`Range::id`].
+    #[inline]
+    pub fn id(&self) -> RangeId {
+        self.open.map_or(RangeId(0), |(_, id)| id)
+    }
+
+    #[cfg(feature = "tracing")]
+    pub(crate) fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
 
     /// Leaves the range open, and gives the id that ends it: 0 if there is no tool.
     ///

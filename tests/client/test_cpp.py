@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from foreign import foreign_tool, transcript
-from harness import EXAMPLES, LIB_DIR, compile, run_program
+from harness import COLLECTOR, EXAMPLES, LIB_DIR, compile, run_program
 
 DOMAIN = "0xd0000000d"
 HEAP = "0xe0000000e"
@@ -79,7 +79,39 @@ def test_pool_guards_unregister_once(guards, env, refs):
     ]
 
 
-@pytest.mark.parametrize("part", ["scopes", "moves", "pools"])
+@pytest.mark.parametrize("collector_is_loaded", [False, True])
+def test_another_tool_gets_plain_ranges(guards, collector_is_loaded):
+    tools = {"tool": None, "preload": [foreign_tool(), COLLECTOR]} if collector_is_loaded else {}
+    assert transcript(guards, "additions", **tools) == [
+        "attach",
+        "domain_create net",
+        "start scoped 0",
+        f"domain_start {DOMAIN} moved 0x51",
+        f"domain_end {DOMAIN} 0x100000001",
+        "mark marked 0",
+        f"regions_register {DOMAIN} 0 0 [0 0x1000 0x10]",
+        f"regions_unregister {DOMAIN} [0 0x1000]",
+        "end 0",
+    ]
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_functions_are_named_with_their_classes(compiler):
+    lines = transcript(compile("client/names.cpp", compiler=compiler, flags=STRICT))
+    assert [line.split()[1] for line in lines if line.startswith("start")] == [
+        "app::Cache::Cache",
+        "app::Cache::run",
+        "app::Cache::run::operator()",
+        "app::Script::Script",
+        "app::Script::run",
+        "app::Cache::operator<",
+        "plain",
+        "app::Cache::~Cache",
+    ]
+
+
+@pytest.mark.parametrize("part", ["scopes", "moves", "pools", "additions"])
 def test_guards_need_no_tool(guards, part):
     assert transcript(guards, part, tool=None) == []
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.native
 
 NET = "0xd0000000d"
 HEAP = "0xe0000000e"
-EVERYTHING = "messages,ranges,memory,attribute,layer,layer-fields,pausing,laziness"
+EVERYTHING = "messages,ranges,memory,attribute,values,tasks,span-tree,layer,layer-fields,pausing,laziness"
 
 
 def calls(scenario, **options):
@@ -121,17 +121,28 @@ def test_the_attribute_times_a_future_from_its_first_poll():
     ]
 
 
-def test_the_layer_pairs_spans_that_exit_out_of_order():
+def test_another_tool_gets_no_arguments_or_counters():
+    assert calls("values") == [
+        "domain_create net",
+        f"domain_mark {NET} marked 3 0",
+        "start ranged 0",
+        "end 0",
+        f"domain_start {NET} log {{in}} 0",
+        f"domain_end {NET} 0x100000001",
+        "start quiet 0",
+        "end 0x200000002",
+    ]
+
+
+def test_a_span_is_one_range_however_often_it_is_entered():
     assert calls("layer") == [
         "start first 0",
         "start second 0",
         "mark parsed 1 rows=2 file=a b 0",
-        "end 0",
-        "end 0x100000001",
-        "start first 0",
         "start fresh 0",
-        "end 0x300000003",
         "end 0x200000002",
+        "end 0x100000001",
+        "end 0",
     ]
 
 

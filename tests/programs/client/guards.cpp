@@ -15,7 +15,7 @@ constexpr bool is_move_only() {
            !std::is_copy_constructible<Guard>::value && !std::is_copy_assignable<Guard>::value;
 }
 static_assert(is_move_only<mstx::Range>() && is_move_only<mstx::Heap>() && is_move_only<mstx::Region>() &&
-                  is_move_only<mstx::RegionBatch>(),
+                  is_move_only<mstx::RegionBatch>() && is_move_only<mstx::Task>(),
               "a copy would end or unregister twice");
 
 static void *at(std::uintptr_t address) { return reinterpret_cast<void *>(address); }
@@ -70,9 +70,24 @@ static void pools() {
     loose.unregister();
 }
 
+static void additions() {
+    const mstx::Domain domain("net");
+    const mstx::Task task = mstx::Task::create();
+    const mstx::TaskScope scope(task);
+    MSTX_RANGE("scoped", {{"batch", 32}});
+    mstx::Range range(domain, "moved", {{"phase", "decode"}}, at(0x51));
+    range.end({{"ok", true}});
+    mstx::mark("marked", {{"rate", 0.5}});
+    domain.counter("loss", 0.25);
+    domain.allocated(at(0x1000), 0x10);
+    domain.freed(at(0x1000));
+    domain.freed(nullptr);
+}
+
 int main(int argc, char **argv) {
     const std::string part = argc == 2 ? argv[1] : "";
     if (part == "scopes") scopes();
     if (part == "moves") moves();
+    if (part == "additions") additions();
     if (part == "pools") pools();
 }

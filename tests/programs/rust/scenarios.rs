@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 use std::{env, future, panic, thread};
 
-use mstx::{Domain, Heap, Permissions, Region, Stream, VirtualRange, mark, owned_range, range};
+use mstx::{
+    Domain, Heap, Permissions, Region, Stream, Task, TaskExt, VirtualRange, args, mark, owned_range, range,
+};
 use tracing_subscriber::prelude::*;
 
 static NET: Domain = Domain::new("net");
@@ -85,6 +87,8 @@ fn allocations() {
     mark!("literal");
     mark!(domain: NET, "{longest}");
     mstx::range(&longest).end();
+    range!(args: { longest, bytes = 511 }, "with").end_with(&args! { done = true });
+    assert!(poll(pin!(future::ready(()).in_range("future"))).is_ready());
     drop(heap.region(VirtualRange::new(0x1000, 8)));
     println!("allocations {}", ALLOCATIONS.load(Relaxed) - before);
 }
@@ -146,6 +150,84 @@ fn attribute() {
     drop(cancelled);
 }
 
+fn values() {
+    let (rows, phase) = (3_usize, "decode");
+    mark!(domain: NET, args: { rows, "a.b" = -1_i8, phase = phase.to_uppercase() }, "marked {rows}");
+    range!(args: { rate = 0.5, rows }, "ranged").end_with(&args! { rows = u64::MAX, hit = true });
+    NET.counter("loss", 0.25_f32);
+    Parser(()).log_in("ann", &[1, 2], "secret", (0, 0));
+    quiet("secret");
+}
+
+impl<T> Parser<T> {
+    #[mstx::instrument(name = "log {in}", skip(self, _password), domain: NET, args: { admin = user.len() < 2 })]
+    fn log_in<F: std::fmt::Debug>(&self, mut user: &str, roles: F, _password: &str, (_, _): (u8, u8)) {
+        user = user.trim();
+        assert_eq!(user, "ann");
+    }
+}
+
+#[mstx::instrument(skip_all, name = "quiet")]
+fn quiet(_password: &str) {}
+
+/// Its `return`, its `?` and its last expression all need the declared type.
+#[mstx::instrument(name = "typed")]
+async fn typed<T>(
+    text: &str,
+    item: T,
+) -> Result<(Box<dyn Send>, impl Iterator<Item = T>), Box<dyn std::error::Error + Send + Sync>>
+where
+    T: Send,
+{
+    if text.is_empty() {
+        return Err("empty".into());
+    }
+    Ok((Box::new(text.parse::<u8>()?), std::iter::once(item)))
+}
+
+struct MarksItsDrop;
+
+impl Drop for MarksItsDrop {
+    fn drop(&mut self) {
+        range!("dropped").end();
+    }
+}
+
+fn tasks() {
+    let outer = range!("outer");
+    let suspended = || async {
+        let _guard = MarksItsDrop;
+        yield_once().await;
+    };
+    let (mut finished, mut cancelled) =
+        (pin!(suspended().in_range("finished")), Box::pin(suspended().in_range("cancelled")));
+    assert!(poll(finished.as_mut()).is_pending() && poll(cancelled.as_mut()).is_pending());
+    assert!(matches!(poll(pin!(typed("7", ()))), Poll::Ready(Ok(_))));
+    drop(cancelled);
+    thread::scope(|scope| assert!(scope.spawn(|| poll(finished.as_mut())).join().unwrap().is_ready()));
+    let (_inner, task) = (range!("inner"), Task::under(outer.id()));
+    let _entered = task.enter();
+    range!("by id").end();
+}
+
+fn span_tree() {
+    let layers = mstx::Layer::new()
+        .with_domain(NET.clone())
+        .with_filter(tracing_subscriber::filter::filter_fn(|it| it.name() == "twice"));
+    let _subscriber = tracing_subscriber::registry().with(mstx::Layer::new()).with(layers).set_default();
+    let root = tracing::info_span!("root", rows = tracing::field::Empty, path = ?["a"], text = "b");
+    let entered = root.enter();
+    let crossing = tracing::info_span!("crossing").entered();
+    tracing::info_span!(parent: None, "orphan");
+    tracing::info_span!(parent: &root, "explicit");
+    drop(entered);
+    range!("in crossing").end();
+    drop(crossing);
+    range!("outside").end();
+    tracing::info_span!("twice").in_scope(|| ());
+    (1..4).for_each(|rows| _ = root.record("rows", rows));
+}
+
 fn spans(layer: mstx::Layer) {
     let _subscriber = tracing_subscriber::registry().with(layer).set_default();
     let (first, second) = (tracing::info_span!("first", shard = 3), tracing::info_span!("second"));
@@ -183,6 +265,9 @@ fn main() {
             "allocations" => allocations(),
             "memory" => memory(),
             "attribute" => attribute(),
+            "values" => values(),
+            "tasks" => tasks(),
+            "span-tree" => span_tree(),
             "layer" => spans(mstx::Layer::new()),
             "layer-fields" => spans(mstx::Layer::new().with_span_fields().with_domain(NET.clone())),
             "pausing" => pausing(),
