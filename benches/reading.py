@@ -10,6 +10,7 @@ import rig
 MILLION = 1_000_000
 REPORT = ["report"]
 VIEWS = [["report", "--view", view] for view in ("tree", "threads", "steps", "ranks", "open")]
+CALLS = ["report", "--view", "calls"]
 
 
 def exports(*formats: str, output: str = "OUTPUT") -> list[list[str]]:
@@ -54,6 +55,14 @@ TRACES: list[tuple[str, tuple[str, int, int, int, int], int, list[list[str]]]] =
         [REPORT, VIEWS[0], *exports("perfetto", "parquet")],
     ),
     ("All ended on another thread", ("foreign", 100 * MILLION, 2, 200, 24), 1, [REPORT]),
+    (
+        "Two arguments",
+        ("arguments", 20 * MILLION, 1, 200, 24),
+        1,
+        [REPORT, [*REPORT, "--arg", "batch>9"], CALLS],
+    ),
+    ("Counters", ("counter", 20 * MILLION, 1, 200, 24), 1, [[*REPORT, "--view", "counters"]]),
+    ("10M tasks, 100,000 alive", ("tasks", 20 * MILLION, 1, 200, 24), 1, [REPORT, *VIEWS, CALLS]),
     (
         "Unique 100-byte names",
         ("unique", 10 * MILLION, 1, 1, 100),

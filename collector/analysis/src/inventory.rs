@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use mstx_reader::{Context, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp, Visitor, Walk};
+use mstx_reader::{
+    Arguments, Context, CounterSample, MemoryEvent, Name, Outcome, Range, Start, ThreadId, Timestamp,
+    Visitor, Walk,
+};
 
 /// The first few of what a job holds, in alphabetical order.
 #[derive(Debug, Default)]
@@ -10,6 +13,7 @@ use mstx_reader::{Context, MemoryEvent, Name, Outcome, Range, Start, ThreadId, T
 pub struct Inventory {
     pub domains: BTreeSet<String>,
     pub names: BTreeSet<String>,
+    pub arguments: BTreeSet<String>,
     pub pool_domains: BTreeSet<String>,
     pub longest_ns: u64,
 }
@@ -35,9 +39,14 @@ impl Inventory {
         (parts.into_iter().reduce(Self::merge).unwrap_or_default(), outcome)
     }
 
+    fn add_arguments(&mut self, arguments: &Arguments) {
+        arguments.iter().for_each(|(name, _)| keep(&mut self.arguments, name));
+    }
+
     fn merge(mut self, other: Self) -> Self {
         other.domains.iter().for_each(|domain| keep(&mut self.domains, domain));
         other.names.iter().for_each(|name| keep(&mut self.names, name));
+        other.arguments.iter().for_each(|name| keep(&mut self.arguments, name));
         self.pool_domains.extend(other.pool_domains);
         self.longest_ns = self.longest_ns.max(other.longest_ns);
         self
@@ -48,15 +57,26 @@ impl Visitor for Inventory {
     type Label = ();
     type Open = ();
     const NEEDS_SURVEY: bool = false;
+    const NEEDS_ARGUMENTS: bool = true;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) {
         keep(&mut self.domains, name.domain);
         keep(&mut self.names, name.text);
     }
 
+    fn mark(&mut self, _: ThreadId, _: Timestamp, (): &(), context: &Context<'_, Self::Open>) {
+        self.add_arguments(context.arguments);
+    }
+
+    fn counter(&mut self, _: ThreadId, _: Timestamp, sample: &CounterSample<'_>) {
+        keep(&mut self.domains, sample.domain);
+        keep(&mut self.names, sample.name);
+    }
+
     fn start(&mut self, _: &Start, (): &(), _: &Context<'_, Self::Open>) {}
 
     fn end(&mut self, range: &Range<'_>, (): ()) {
+        self.add_arguments(range.arguments);
         self.longest_ns = self.longest_ns.max(range.duration_ns().unwrap_or(0));
     }
 

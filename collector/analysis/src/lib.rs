@@ -6,8 +6,10 @@
 #![forbid(unsafe_code)]
 
 mod alignment;
+mod calls;
 mod collective;
 mod counter;
+mod counter_summary;
 mod diff;
 mod histogram;
 pub mod host;
@@ -26,7 +28,9 @@ mod tree;
 mod waiting;
 
 pub use alignment::{Alignment, align};
+pub use calls::{Call, Children, slowest_calls};
 pub use counter::{CounterTrack, Unit, thin};
+pub use counter_summary::{CounterRow, counter_rows};
 pub use diff::{Change, Comparison, Diff, DiffRow, Side};
 pub use histogram::{Bucket, widen_buckets};
 pub use inventory::Inventory;

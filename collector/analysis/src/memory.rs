@@ -5,7 +5,7 @@
 //! gap in the trace, or the disagreement of two threads' clocks, could explain.
 //!
 //! Of a [`Filter`], processes and domains select pools, and the time span limits peaks and counters. Threads,
-//! names and the span select findings and regions; a name may be that of any open range.
+//! names, arguments and the span select findings and regions; a name or arguments may be those of any open range.
 
 mod blind_spots;
 mod extents;
@@ -129,7 +129,8 @@ fn replay<'a>(
     sink: Option<RegionSink<'a>>,
 ) -> (MemoryReport, Outcome) {
     let blind_spots = BlindSpots::new(&walk.job.processes[process], is_damaged);
-    let mut tracker = Tracker::new(Ledger::new(walk, process, blind_spots, history, sink), steps);
+    let mut tracker =
+        Tracker::new(Ledger::new(walk, process, blind_spots, history, sink), walk.filter, steps);
     // A region's stack holds ranges of every domain and name.
     let outcome = Walk { filter: &Filter::default(), ..*walk }.in_order([process], &mut tracker);
     (tracker.finish(), outcome)

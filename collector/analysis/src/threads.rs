@@ -7,10 +7,19 @@ struct Activity {
     first: Timestamp,
     last: Timestamp,
     busy_ns: u64,
+    /// How many of the ranges that it started are open: local ones, and those of tasks.
+    open: [u32; 2],
+    accounted: Timestamp,
 }
 
 impl Activity {
-    const NONE: Self = Self { first: Timestamp(u64::MAX), last: Timestamp(0), busy_ns: 0 };
+    const NONE: Self = Self {
+        first: Timestamp(u64::MAX),
+        last: Timestamp(0),
+        busy_ns: 0,
+        open: [0; 2],
+        accounted: Timestamp(0),
+    };
 
     #[inline(always)]
     fn add(&mut self, first: Timestamp, last: Timestamp, busy_ns: u64) {
@@ -18,7 +27,21 @@ impl Activity {
             first: self.first.min(first),
             last: self.last.max(last),
             busy_ns: self.busy_ns.saturating_add(busy_ns),
+            ..*self
         };
+    }
+
+    /// Tasks overlap, so their self times do not add up. They count while any is open and no local range is.
+    #[inline(always)]
+    fn count_open(&mut self, start: &Start, now: Timestamp, change: i32) {
+        if self.open[1] > 0 && self.open[0] == 0 {
+            self.busy_ns = self.busy_ns.saturating_add(now.since(self.accounted));
+        }
+        self.accounted = now;
+        if start.placement.is_local() {
+            let open = &mut self.open[usize::from(start.task.is_some())];
+            *open = open.wrapping_add_signed(change);
+        }
     }
 }
 
@@ -36,12 +59,18 @@ impl Visitor for Activities {
         self.0[thread.index()].add(time, time, 0);
     }
 
-    fn start(&mut self, _: &Start, (): &(), _: &Context<'_, Self::Open>) {}
+    #[inline(always)]
+    fn start(&mut self, start: &Start, (): &(), _: &Context<'_, Self::Open>) {
+        self.0[start.thread.index()].count_open(start, start.time, 1);
+    }
 
     #[inline(always)]
     fn end(&mut self, &Range { start, end, self_ns, .. }: &Range<'_>, (): ()) {
+        if let Some((end, _)) = end {
+            self.0[start.thread.index()].count_open(&start, end, -1);
+        }
         match end {
-            Some((end, _)) if start.placement.is_local() => {
+            Some((end, _)) if start.task.is_none() && start.placement.is_local() => {
                 self.0[start.thread.index()].add(start.time, end, self_ns)
             }
             Some((end, ender)) => {
@@ -74,7 +103,7 @@ pub struct ThreadRow<'a> {
     pub first_ns: Option<Timestamp>,
     /// When it last did.
     pub last_ns: Option<Timestamp>,
-    /// Its time inside ranges that it started and ended, with nested ones counted once.
+    /// Its time inside ranges that it started and ended, or started in tasks, with overlaps counted once.
     pub busy_ns: u64,
 }
 
@@ -85,7 +114,7 @@ pub fn thread_rows<'a>(walk: &Walk<'a>) -> (Vec<ThreadRow<'a>>, Outcome) {
     let selected = outcome.threads.iter().filter(|&(&thread, _)| walk.filter.admits_thread(job, thread));
     let rows = selected.map(|(&thread, counts)| {
         let mut whole = Activity::NONE;
-        for Activity { first, last, busy_ns } in parts.iter().map(|part| part.0[thread.index()]) {
+        for Activity { first, last, busy_ns, .. } in parts.iter().map(|part| part.0[thread.index()]) {
             whole.add(first, last, busy_ns);
         }
         let is_active = whole.first <= whole.last;
@@ -99,7 +128,8 @@ pub fn thread_rows<'a>(walk: &Walk<'a>) -> (Vec<ThreadRow<'a>>, Outcome) {
             memory_events: counts.memory_events,
             first_ns: is_active.then_some(whole.first),
             last_ns: is_active.then_some(whole.last),
-            busy_ns: whole.busy_ns,
+            // A task may outlive it.
+            busy_ns: whole.busy_ns.min(whole.last.since(whole.first)),
         }
     });
     (rows.collect(), outcome)

@@ -41,11 +41,14 @@ pub(crate) struct Paths {
     too_deep: u64,
 }
 
+/// Where a range counts. Its children in tasks lie under the same node.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
     Node(u32),
+    /// Too deep, so in this node's self time.
     Below(u32),
-    Nowhere,
+    /// Nowhere, since it is unfinished.
+    Through(u32),
 }
 
 impl Paths {
@@ -120,20 +123,24 @@ impl Visitor for Paths {
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, &name: &u32, _: &Context<'_, Self::Open>) -> Place {
-        match start.placement {
-            Placement::Nested => {
-                let parent = self.current[start.thread.index()];
-                if self.nodes[parent as usize].depth == MAX_DEPTH {
-                    return Place::Below(parent);
-                }
-                let node = self.child(parent, name);
-                self.current[start.thread.index()] = node;
-                Place::Node(node)
-            }
-            Placement::Crossing | Placement::Foreign => Place::Node(self.child(ROOT, name)),
-            Placement::Unfinished => Place::Nowhere,
+    fn start(&mut self, start: &Start, &name: &u32, context: &Context<'_, Place>) -> Place {
+        let is_stacked = start.task.is_none() && start.placement == Placement::Nested;
+        let parent = match context.outer {
+            Some(&(Place::Node(node) | Place::Below(node) | Place::Through(node))) => node,
+            None if is_stacked => self.current[start.thread.index()],
+            None => ROOT,
+        };
+        if start.placement == Placement::Unfinished {
+            return Place::Through(parent);
         }
+        if self.nodes[parent as usize].depth == MAX_DEPTH {
+            return Place::Below(parent);
+        }
+        let node = self.child(parent, name);
+        if is_stacked {
+            self.current[start.thread.index()] = node;
+        }
+        Place::Node(node)
     }
 
     #[inline(always)]
@@ -144,7 +151,7 @@ impl Visitor for Paths {
                 if let Some(duration_ns) = range.duration_ns() {
                     node.add(1, duration_ns, range.self_ns);
                 }
-                if range.start.placement == Placement::Nested {
+                if range.start.task.is_none() && range.start.placement == Placement::Nested {
                     self.current[range.start.thread.index()] = node.parent;
                 }
             }
@@ -152,8 +159,12 @@ impl Visitor for Paths {
                 self.nodes[number as usize].add(0, 0, range.self_ns);
                 self.too_deep += 1;
             }
-            Place::Nowhere => {}
+            Place::Through(_) => {}
         }
+    }
+
+    fn inherit(&mut self, thread: ThreadId, _: u64, &place: &Place) -> Place {
+        if let Place::Through(_) = place { Place::Through(self.current[thread.index()]) } else { place }
     }
 }
 
@@ -170,8 +181,8 @@ pub struct TreeRow<'a> {
     pub self_ns: u64,
 }
 
-/// The call tree of all threads together. A range that outlives the one around it, or that another thread ends,
-/// is at the top and has no children, so a node's total always covers its children's.
+/// The call tree of all tracks together. On a thread, a range that outlives the one around it, or that another thread
+/// ends, is at the top. A task's range is always under its parent, so children's totals may exceed their parent's.
 #[derive(Debug)]
 pub struct Tree {
     /// What the walk found.
@@ -203,14 +214,18 @@ impl Tree {
         })
     }
 
-    /// The `limit` rows with the largest totals, in the same order. Each has its parent among them.
+    /// The `limit` rows with the largest totals in or under them, in the same order. Each has its parent among them.
     pub fn heaviest(&self, limit: usize) -> Vec<TreeRow<'_>> {
-        let key = |(at, row): (usize, TreeRow<'_>)| (Reverse(row.total_ns), at);
         if limit >= self.order.len() {
             return self.rows().collect();
         }
-        let cut = *self.rows().enumerate().map(key).collect::<Vec<_>>().select_nth_unstable(limit).1;
-        self.rows().enumerate().filter(|&row| key(row) < cut).map(|(_, row)| row).collect()
+        let mut weights: Vec<_> = self.paths.nodes.iter().map(|node| node.total_ns).collect();
+        for (number, node) in self.paths.nodes.iter().enumerate().rev() {
+            weights[node.parent as usize] = weights[node.parent as usize].max(weights[number]);
+        }
+        let key = |at: usize| (Reverse(weights[self.order[at] as usize]), at);
+        let cut = *(0..self.order.len()).map(key).collect::<Vec<_>>().select_nth_unstable(limit).1;
+        self.rows().enumerate().filter(|&(at, _)| key(at) < cut).map(|(_, row)| row).collect()
     }
 
     /// The time of the rows at the top.

@@ -19,12 +19,17 @@ pub struct Layout {
     /// How to print the result
     #[arg(long, value_parser = choices(FORMATS), default_value = "table")]
     pub format: Format,
-    /// The most rows in a table; 0 for all
+    /// The most rows in a table, and of the slowest calls in any format; 0 for all
     #[arg(long, value_name = "N", default_value = "30")]
     top: usize,
 }
 
 impl Layout {
+    /// The most rows in a table.
+    pub fn top(self) -> usize {
+        if self.top == 0 { usize::MAX } else { self.top }
+    }
+
     /// Prints on standard output. Unless it is a table, the notes also go to standard error.
     pub fn print(
         self,
@@ -32,10 +37,9 @@ impl Layout {
         provenance: &Provenance<'_>,
         report: &dyn Report,
     ) -> io::Result<()> {
-        let top = if self.top == 0 { usize::MAX } else { self.top };
         reading.end_progress();
         mstx_export::write_output(Path::new("-"), &[], |output| {
-            provenance.write(report, self.format, top, output)
+            provenance.write(report, self.format, self.top(), output)
         })?;
         if self.format != Format::Table {
             print_notes(&provenance.notes);

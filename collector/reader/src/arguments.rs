@@ -67,9 +67,10 @@ pub struct Arguments {
     entries: Vec<(Span, Result<Value<'static>, Span>)>,
 }
 
-pub(crate) static NO_ARGUMENTS: Arguments = Arguments { texts: String::new(), entries: Vec::new() };
-
 impl Arguments {
+    /// No arguments.
+    pub const NONE: &'static Self = &Self { texts: String::new(), entries: Vec::new() };
+
     /// Whether there are none.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {

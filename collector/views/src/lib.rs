@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+mod calls;
+mod counters;
 pub mod diff;
 mod host;
 pub mod memory;
@@ -26,5 +28,14 @@ pub use output::{
 pub use request::{Input, Request, View};
 
 /// The views of `mstx report`. The first is the default.
-pub const VIEWS: &[View] =
-    &[summary::VIEW, tree::VIEW, threads::VIEW, ranks::VIEW, steps::VIEW, open::VIEW, host::VIEW];
+pub const VIEWS: &[View] = &[
+    summary::VIEW,
+    tree::VIEW,
+    calls::VIEW,
+    counters::VIEW,
+    threads::VIEW,
+    ranks::VIEW,
+    steps::VIEW,
+    open::VIEW,
+    host::VIEW,
+];

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::io;
 
 use mstx_analysis::{OpenRange, OpenRanges};
-use mstx_reader::{Ending, Job, ThreadId};
+use mstx_reader::{Arguments, Ending, Job, ThreadId};
 
 use crate::Unit::{Domain, Duration, Instant, Name, Text};
 use crate::output::card_name;
 use crate::request::Document;
-use crate::threads::origin_columns;
+use crate::threads::{origin_columns, task_columns};
+use crate::tree::indented;
 use crate::wording::{count, only_if, rank_label};
 use crate::{Card, Columns, Format, Printer, Provenance, Report, Request, Tone, View};
 
@@ -49,7 +50,7 @@ fn fate_sentence(job: &Job, row: &Row<'_>) -> String {
 
 /// The table of ranges. A terminal describes each thread in its first row.
 pub fn columns(job: &Job) -> Columns<'_, Row<'_>> {
-    origin_columns::<Row<'_>>(job, |row| row.range.origin)
+    let columns = origin_columns::<Row<'_>>(job, |row| row.range.origin)
         .column("thread_name", "Thread", Text, |row| row.range.thread_name)
         .display("Process", Text, |row| fate(job, row).1)
         .display("Silent for", Duration, |row| row.range.idle_ns)
@@ -58,12 +59,14 @@ pub fn columns(job: &Job) -> Columns<'_, Row<'_>> {
         .field("depth", |row| row.range.depth)
         .column("domain", "Domain", Domain, |row| row.range.domain)
         .shown_if(|row| row.elided == 0)
-        .column("name", "Open range", Name, |row| match row.elided {
-            0 => crate::Value::from(row.range.name),
-            elided => format!("… {} more", count(elided as u64)).into(),
+        .column("name", "Name", Name, |row| row.range.name)
+        .before("domain")
+        .in_terminal_if(false)
+        .display("Open range", Text, |row| match row.elided {
+            0 => indented(only_if(row.range.task.is_some(), row.range.depth as u32), row.range.name),
+            elided => format!("… {} more", count(elided as u64)),
         })
         .before("domain")
-        .on_page_as("Name")
         .page("fate", "Process", Text, |row| fate_sentence(job, row))
         .page("thread_name", "Thread", Text, |row| {
             format!("{} ({})", row.range.thread_name, row.range.origin.tid)
@@ -73,18 +76,22 @@ pub fn columns(job: &Job) -> Columns<'_, Row<'_>> {
         .on_page_as("Started")
         .column("age_ns", "Age", Duration, |row| (row.elided == 0).then_some(row.range.age_ns))
         .on_page_as("Open for")
-        .field("idle_ns", |row| row.range.idle_ns)
+        .field("idle_ns", |row| row.range.idle_ns);
+    task_columns(columns, job, |Row { thread, range, elided }| match elided {
+        0 => (*thread, range.task, range.arguments),
+        _ => (*thread, None, Arguments::NONE),
+    })
 }
 
 impl Report for OpenRanges<'_> {
     /// A terminal gets up to `top` threads, and of each one's ranges the oldest and the newest.
     fn write(&self, out: &mut Printer<'_>) -> io::Result<()> {
         let top = if out.format == Format::Table { out.top } else { usize::MAX };
-        let rows = self.by_thread().take(top).flat_map(|(thread, ranges)| {
+        let rows = self.by_thread().take(top).flat_map(|(_, ranges)| {
             let hidden = top.div_ceil(2)..ranges.len().saturating_sub(top / 2);
-            ranges.filter_map(move |range| {
-                let elided = only_if(hidden.contains(&range.depth), hidden.len());
-                (elided == 0 || range.depth == hidden.start).then_some(Row { thread, range, elided })
+            ranges.enumerate().filter_map(move |(at, range)| {
+                let elided = only_if(hidden.contains(&at), hidden.len());
+                (elided == 0 || at == hidden.start).then_some(Row { thread: range.thread, range, elided })
             })
         });
         if out.format != Format::Table {
@@ -100,9 +107,9 @@ impl Report for OpenRanges<'_> {
 /// Up to `limit` ranges of each thread. The first is the last thing that a dead process began, if one died.
 pub fn newest<'a>(job: &Job, open: &'a OpenRanges<'_>, limit: usize) -> Vec<Row<'a>> {
     let mut rows = Vec::new();
-    for (thread, ranges) in open.by_thread() {
+    for (_, ranges) in open.by_thread() {
         let older = ranges.len().saturating_sub(limit);
-        rows.extend(ranges.skip(older).map(|range| Row { thread, range, elided: 0 }));
+        rows.extend(ranges.skip(older).map(|range| Row { thread: range.thread, range, elided: 0 }));
     }
     rows.sort_by_key(|row| (fate(job, row).0, Reverse((row.range.start_ns, row.range.depth))));
     rows

@@ -1,7 +1,7 @@
 //! What a view is asked.
 
 use mstx_analysis::StepRule;
-use mstx_reader::{Naming, Outcome, Walk};
+use mstx_reader::{Filter, Naming, Outcome, Walk};
 
 use crate::summary::Order;
 use crate::{Format, Note, Provenance, Report, notes};
@@ -35,6 +35,8 @@ pub struct Request<'a> {
     pub format: Format,
     /// The order of the summary's ranges.
     pub order: Order,
+    /// The most rows in a table.
+    pub top: usize,
     /// Which events are steps.
     pub step_rule: &'a StepRule,
 }
@@ -45,6 +47,13 @@ impl Request<'_> {
         (!self.exact_names)
             .then(|| notes::of_groups(&mstx_analysis::group_names(walk, &mut self.naming)))
             .flatten()
+    }
+
+    /// The same among all ranges of the selected processes, for a view that explains some ranges by others.
+    pub(crate) fn group_all_names(&mut self) -> Option<Note> {
+        let walk = self.input.walk;
+        let Filter { pids, ranks, .. } = walk.filter.clone();
+        self.group_names(&Walk { filter: &Filter { pids, ranks, ..Filter::default() }, ..walk })
     }
 }
 

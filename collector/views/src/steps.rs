@@ -5,7 +5,7 @@ use std::io;
 
 use mstx_analysis::timeline::shorten;
 use mstx_analysis::{Cause, JobStep, Outlier, ProcessSteps, Step, StepRule, Steps};
-use mstx_reader::{Filter, Job, Walk};
+use mstx_reader::Job;
 
 use crate::Unit::{Count, Domain, Duration, Instant, Number, Text};
 use crate::output::{card_duration, card_name};
@@ -27,9 +27,7 @@ fn read(mut request: Request<'_>) -> Document<'_> {
     let (walk, rule) = (request.input.walk, request.step_rule);
     let (mut steps, mut grouped) = (Steps::find(&walk, &request.naming, rule), None);
     if !steps.outliers.is_empty() {
-        // Causes are sought among all ranges, whichever steps the filter chose.
-        let Filter { pids, ranks, .. } = walk.filter.clone();
-        grouped = request.group_names(&Walk { filter: &Filter { pids, ranks, ..Filter::default() }, ..walk });
+        grouped = request.group_all_names();
         steps.explain(&walk, &request.naming, rule);
     }
     let report = StepsReport(steps, rule);
@@ -112,8 +110,12 @@ impl Report for StepsReport<'_> {
             let explained = &outliers[..outliers.len().min(Outlier::EXPLAINED)];
             let rows = processes.iter().flat_map(|process| {
                 let own: Vec<_> = explained.iter().filter(|it| it.process == process.process).collect();
-                let cause =
-                    move |step: &Step| own.iter().copied().find(|it| it.start_ns == step.start)?.main_cause();
+                let cause = move |step: &Step| {
+                    own.iter()
+                        .copied()
+                        .find(|it| (it.start_ns, it.step) == (step.start, step.number))?
+                        .main_cause()
+                };
                 process.steps.iter().map(move |step| (process, step, cause(step)))
             });
             return out.csv(&csv_columns(), rows);

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::io;
 
 use mstx_analysis::{ThreadRow, thread_rows};
-use mstx_reader::{Job, Origin};
+use mstx_reader::{Arguments, Job, Origin, Task, ThreadId};
 
 use crate::Unit::{Count, Duration, Instant, Number, Text};
 use crate::request::Document;
-use crate::wording::percent;
-use crate::{Columns, Format, Printer, Provenance, Report, Request, View};
+use crate::wording::{percent, safe, shorten};
+use crate::{Columns, Format, Printer, Provenance, Report, Request, Value, View};
 
 pub(crate) const VIEW: View = View { name: "threads", about: "What each thread did", read };
 
@@ -19,7 +19,10 @@ fn read(request: Request<'_>) -> Document<'_> {
 }
 
 /// The columns that tell threads apart.
-pub(crate) fn origin_columns<'a, R: 'a>(job: &Job, origin: fn(&R) -> Origin<'a>) -> Columns<'a, R> {
+pub(crate) fn origin_columns<'a, R: 'a>(
+    job: &Job,
+    origin: impl Fn(&R) -> Origin<'a> + Copy + 'a,
+) -> Columns<'a, R> {
     Columns::new()
         .column("host", "Host", Text, move |row| origin(row).host)
         .in_terminal_if(job.processes.iter().any(|process| process.host != job.processes[0].host))
@@ -29,6 +32,19 @@ pub(crate) fn origin_columns<'a, R: 'a>(job: &Job, origin: fn(&R) -> Origin<'a>)
         .column("tid", "Tid", Number, move |row| origin(row).tid)
         .field("process", move |row| origin(row).process)
         .field("thread", move |row| origin(row).thread)
+}
+
+/// Adds a range's task and its arguments.
+pub(crate) fn task_columns<'a, R: 'a>(
+    columns: Columns<'a, R>,
+    job: &'a Job,
+    of: fn(&R) -> (ThreadId, Option<Task>, &'a Arguments),
+) -> Columns<'a, R> {
+    columns
+        .field("task", move |row| Some(of(row).1?.key(job.process_of(of(row).0)).to_string()))
+        .display("Task", Number, move |row| Some(of(row).1?.id))
+        .field("args", move |row| Value::nested(of(row).2))
+        .display("Arguments", Text, move |row| shorten(&safe(&of(row).2.to_string()), 60).into_owned())
 }
 
 fn columns<'a>(job: &Job) -> Columns<'a, &'a ThreadRow<'a>> {

@@ -23,15 +23,15 @@ fn read(mut request: Request<'_>) -> Document<'_> {
     (Provenance::new(&request.input, &tree.outcome, remarks), Box::new(tree))
 }
 
-fn indented(row: &TreeRow<'_>) -> String {
-    let indent = "  ".repeat(row.depth.min(MAX_INDENT) as usize);
-    indent + &only_if(row.depth > MAX_INDENT, format!("[{}] ", row.depth)) + &Unit::name(row.name)
+pub(crate) fn indented(depth: u32, name: &str) -> String {
+    let indent = "  ".repeat(depth.min(MAX_INDENT) as usize);
+    indent + &only_if(depth > MAX_INDENT, format!("[{depth}] ")) + &Unit::name(name)
 }
 
 /// The table of paths, whose top rows take `whole_ns` together.
 pub fn columns<'a>(whole_ns: u64) -> Columns<'a, TreeRow<'a>> {
-    Columns::new()
-        .display("Range", Text, indented)
+    Columns::<TreeRow<'a>>::new()
+        .display("Range", Text, |row| indented(row.depth, row.name))
         .column("depth", "", Number, |row| row.depth)
         .in_terminal_if(false)
         .column("domain", "Domain", Domain, |row| row.domain)

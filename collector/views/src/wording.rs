@@ -19,6 +19,12 @@ pub fn size(bytes: u64) -> String {
     scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])
 }
 
+/// To six digits, with an exponent if it is very large or small.
+pub(crate) fn quantity(number: f64) -> String {
+    let rounded: f64 = format!("{number:.5e}").parse().unwrap_or(number);
+    format!("{rounded:?}").trim_end_matches(".0").to_owned()
+}
+
 fn scaled(amount: u64, step: f64, units: &[&str]) -> String {
     let (mut value, mut unit) = (amount as f64, 0);
     while value >= step - 0.5 && unit + 1 < units.len() {

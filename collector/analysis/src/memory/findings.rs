@@ -61,6 +61,7 @@ impl<'a> Findings<'a> {
             && until >= from
             && self.filter.admits_thread(self.job, site.thread)
             && (self.filter.name.is_none() || site.ranges().any(|range| self.filter.admits_name(&range.text)))
+            && (self.filter.arguments.is_empty() || site.ranges().any(|range| range.has_arguments))
     }
 
     #[cold]

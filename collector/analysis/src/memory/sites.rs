@@ -19,6 +19,8 @@ const MAX_DEPTH: usize = 64;
 pub(super) struct RangeName {
     pub text: Box<str>,
     pub step: Option<StepName>,
+    /// The range started with arguments that the filter asks for.
+    pub has_arguments: bool,
     keys: OnceCell<Keys>,
     /// The frame made last, which the next range of this name can share if its parent is the same.
     frame: RefCell<Weak<Frame>>,
@@ -35,7 +37,13 @@ pub(super) struct Keys {
 
 impl RangeName {
     pub fn new(text: &str, steps: &StepRule) -> Self {
-        Self { text: text.into(), step: steps.read(text), keys: OnceCell::new(), frame: RefCell::default() }
+        Self {
+            text: text.into(),
+            step: steps.read(text),
+            has_arguments: false,
+            keys: OnceCell::new(),
+            frame: RefCell::default(),
+        }
     }
 
     /// The text, with a step's number as `N`.
@@ -63,8 +71,31 @@ impl RangeName {
 }
 
 pub(super) struct Frame {
-    name: Rc<RangeName>,
+    pub name: Rc<RangeName>,
     parent: Option<Rc<Frame>>,
+}
+
+impl Frame {
+    fn under(parent: Option<&Rc<Self>>, name: &Rc<RangeName>) -> Rc<Self> {
+        let last = name.frame.borrow().upgrade();
+        let shared = last.filter(|last| last.parent.as_ref().map(Rc::as_ptr) == parent.map(Rc::as_ptr));
+        shared.unwrap_or_else(|| {
+            let frame = Rc::new(Self { name: name.clone(), parent: parent.cloned() });
+            name.frame.replace(Rc::downgrade(&frame));
+            frame
+        })
+    }
+
+    /// That of a task's range. Like a thread's, a stack that gets too deep starts again at half the depth.
+    pub fn in_task(parent: Option<&Rc<Self>>, name: &Rc<RangeName>) -> Rc<Self> {
+        let outward = || std::iter::successors(parent, |frame| frame.parent.as_ref());
+        if outward().count() < MAX_DEPTH {
+            return Self::under(parent, name);
+        }
+        let kept: Vec<_> = outward().take(MAX_DEPTH / 2).collect();
+        let parent = kept.iter().rfold(None, |parent, frame| Some(Self::under(parent.as_ref(), &frame.name)));
+        Self::under(parent.as_ref(), name)
+    }
 }
 
 /// When and where a call was made.
@@ -72,7 +103,7 @@ pub(super) struct Frame {
 pub(super) struct Site {
     pub time: Timestamp,
     pub thread: ThreadId,
-    frame: Option<Rc<Frame>>,
+    pub frame: Option<Rc<Frame>>,
 }
 
 impl Site {
@@ -106,7 +137,7 @@ impl Site {
     }
 }
 
-/// The open ranges that one thread started.
+/// The open ranges that one thread started outside tasks.
 #[derive(Default)]
 pub(super) struct Stack {
     open: OpenList<Rc<RangeName>>,
@@ -128,11 +159,17 @@ impl Stack {
     }
 
     #[inline(always)]
-    pub fn site(&mut self, thread: ThreadId, time: Timestamp) -> Site {
+    pub fn innermost(&mut self) -> Option<Rc<Frame>> {
         if self.open.newest_id() != self.frames.last().map(|frame| frame.0) {
             self.make_frames();
         }
-        Site { time, thread, frame: self.frames.last().map(|frame| frame.1.clone()) }
+        self.frames.last().map(|frame| frame.1.clone())
+    }
+
+    /// That of an open range, unless it is too far out to have one.
+    pub fn frame_of(&mut self, id: u64) -> Option<Rc<Frame>> {
+        self.innermost();
+        self.frames.iter().rfind(|frame| frame.0 == id).map(|frame| frame.1.clone())
     }
 
     fn make_frames(&mut self) {
@@ -146,14 +183,7 @@ impl Stack {
             self.unframed.extend(inner().take(MAX_DEPTH / 2));
         }
         while let Some((id, name)) = self.unframed.pop() {
-            let parent = self.frames.last().map(|frame| &frame.1);
-            let last = name.frame.borrow().upgrade();
-            let shared = last.filter(|last| last.parent.as_ref().map(Rc::as_ptr) == parent.map(Rc::as_ptr));
-            let frame = shared.unwrap_or_else(|| {
-                let frame = Rc::new(Frame { name: name.clone(), parent: parent.cloned() });
-                name.frame.replace(Rc::downgrade(&frame));
-                frame
-            });
+            let frame = Frame::under(self.frames.last().map(|frame| &frame.1), &name);
             self.frames.push((id, frame));
         }
     }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use mstx_reader::{Context, MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
+use mstx_reader::{Context, Filter, MemoryEvent, Name, Range, Start, ThreadId, Timestamp, Visitor};
 
 use super::MemoryReport;
 use super::ledger::{Ledger, Operation};
 use super::sequencer::Sequencer;
-use super::sites::{RangeName, Stack};
+use super::sites::{Frame, RangeName, Site, Stack};
 use crate::StepRule;
 use crate::step_rule::{StepKind, StepName};
 
@@ -20,12 +20,13 @@ pub(super) struct Tracker<'a> {
     batch: Vec<Operation>,
     first_thread: usize,
     stacks: Vec<Stack>,
+    filter: &'a Filter,
     steps: &'a StepRule,
     step_kind: Option<StepKind>,
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(ledger: Ledger<'a>, steps: &'a StepRule) -> Self {
+    pub fn new(ledger: Ledger<'a>, filter: &'a Filter, steps: &'a StepRule) -> Self {
         let threads = ledger.process().threads.clone();
         Self {
             ledger,
@@ -33,6 +34,7 @@ impl<'a> Tracker<'a> {
             batch: Vec::new(),
             first_thread: threads.start,
             stacks: threads.map(|_| Stack::default()).collect(),
+            filter,
             steps,
             step_kind: None,
         }
@@ -74,8 +76,10 @@ impl<'a> Tracker<'a> {
 
 impl Visitor for Tracker<'_> {
     type Label = Rc<RangeName>;
-    type Open = ();
+    /// Only in a task, or for one to inherit.
+    type Open = Option<Rc<Frame>>;
     const NEEDS_SURVEY: bool = false;
+    const NEEDS_ARGUMENTS: bool = true;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Rc<RangeName> {
         Rc::new(RangeName::new(name.text, self.steps))
@@ -90,16 +94,39 @@ impl Visitor for Tracker<'_> {
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, name: &Rc<RangeName>, _: &Context<'_, Self::Open>) {
+    fn start(
+        &mut self,
+        start: &Start,
+        name: &Rc<RangeName>,
+        context: &Context<'_, Self::Open>,
+    ) -> Self::Open {
         if let Some(step) = name.step {
             self.start_step(step.kind);
         }
-        self.stack(start.thread).start(start.id, name.clone());
+        let mut name = name.clone();
+        if !context.arguments.is_empty()
+            && !self.filter.arguments.is_empty()
+            && self.filter.admits_arguments(context.arguments)
+        {
+            let mut chosen = RangeName::new(&name.text, self.steps);
+            chosen.has_arguments = true;
+            name = Rc::new(chosen);
+        }
+        if start.task.is_some() {
+            return Some(Frame::in_task(context.outer.and_then(Option::as_ref), &name));
+        }
+        self.stack(start.thread).start(start.id, name);
+        None
+    }
+
+    fn inherit(&mut self, thread: ThreadId, id: u64, _: &Self::Open) -> Self::Open {
+        self.stack(thread).frame_of(id)
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range<'_>, (): ()) {
-        if let Some(name) = self.stack(range.start.thread).end(range.start.id)
+    fn end(&mut self, range: &Range<'_>, frame: Self::Open) {
+        let name = frame.map(|frame| frame.name.clone());
+        if let Some(name) = name.or_else(|| self.stack(range.start.thread).end(range.start.id))
             && let Some(step) = name.step
             && let Some((time, _)) = range.end
         {
@@ -114,10 +141,14 @@ impl Visitor for Tracker<'_> {
         time: Timestamp,
         domain: &str,
         event: &MemoryEvent,
-        _: &Context<'_, Self::Open>,
+        context: &Context<'_, Self::Open>,
     ) {
         if let Some(domain) = self.ledger.domain_index(domain) {
-            let site = self.stack(thread).site(thread, time);
+            let frame = match context.task {
+                Some(_) => context.outer.cloned().flatten(),
+                None => self.stack(thread).innermost(),
+            };
+            let site = Site { time, thread, frame };
             self.batch.push(Operation { domain, event: *event, site });
             if self.batch.len() == BATCH {
                 self.flush();

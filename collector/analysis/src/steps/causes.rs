@@ -1,4 +1,6 @@
 //! Self time by name within slow steps, against the same within typical ones.
+//!
+//! A step on a thread owns what that thread does meanwhile. A step in a task owns only its descendants.
 
 use std::cmp::Reverse;
 
@@ -50,6 +52,18 @@ struct Share {
     self_ns: u64,
     /// The length and end of the longest stretch.
     longest: (u64, Timestamp),
+    /// The name of the range on the step's thread that made its task.
+    maker: Option<u32>,
+}
+
+/// What is kept of an open range, and passed on to its descendants in tasks.
+#[derive(Clone, Copy)]
+struct Timed {
+    name: u32,
+    /// The index of the window of the step in a task that it is, or lies under.
+    step: Option<u32>,
+    /// The thread and the name of its nearest ancestor outside tasks, or its own.
+    maker: Option<(ThreadId, u32)>,
 }
 
 struct Window {
@@ -59,6 +73,15 @@ struct Window {
     /// The latest end of this and all earlier windows, since steps may overlap.
     reach: Timestamp,
     shares: HashMap<Key, Share>,
+}
+
+impl Window {
+    fn add(&mut self, key: Key, self_ns: u64, end: Timestamp) -> &mut Share {
+        let share = self.shares.entry(key).or_default();
+        share.self_ns = share.self_ns.saturating_add(self_ns);
+        share.longest = share.longest.max((self_ns, end));
+        share
+    }
 }
 
 #[derive(Default)]
@@ -80,20 +103,41 @@ struct WindowTimer<'a> {
 }
 
 impl WindowTimer<'_> {
-    fn credit(&mut self, thread: ThreadId, name: u32, from: Timestamp, to: Timestamp) {
+    fn overlapping(&mut self, from: Timestamp, to: Timestamp) -> impl Iterator<Item = &mut Window> {
         let first = self.windows.partition_point(|window| window.reach <= from);
-        for Window { step, shares, .. } in
-            self.windows[first..].iter_mut().take_while(|window| window.step.start < to)
-        {
+        self.windows[first..].iter_mut().take_while(move |window| window.step.start < to)
+    }
+
+    fn credit(&mut self, thread: ThreadId, name: u32, from: Timestamp, to: Timestamp) {
+        for window in self.overlapping(from, to) {
+            let step = window.step;
             let (end, is_other) = (to.min(step.end()), thread != step.thread);
             let length = end.since(from.max(step.start));
             // What another thread is in throughout grows with the step, and explains nothing.
-            if length > 0 && !(is_other && length == step.duration_ns) {
-                let share = shares.entry((name, is_other)).or_default();
-                share.self_ns = share.self_ns.saturating_add(length);
-                share.longest = share.longest.max((length, end));
+            if length > 0 && if is_other { length < step.duration_ns } else { !step.is_in_task } {
+                window.add((name, is_other), length, end);
             }
         }
+    }
+
+    /// A task's range counts whole or not at all: a step did not wait for one that outlives it.
+    fn credit_task(&mut self, range: &Range<'_>, end: Timestamp, Timed { name, step, maker }: Timed) {
+        let Start { thread, time: start, .. } = range.start;
+        let holds = |window: &&mut Window| window.step.start <= start && end <= window.step.end();
+        if let Some(window) = step.map(|at| &mut self.windows[at as usize]).filter(holds) {
+            window.add((name, false), range.self_ns, end);
+        }
+        for window in self.overlapping(start, end).filter(holds).filter(|window| !window.step.is_in_task) {
+            let is_other = maker.map_or(thread, |maker| maker.0) != window.step.thread;
+            window.add((name, is_other), range.self_ns, end).maker =
+                maker.filter(|_| !is_other).map(|maker| maker.1);
+        }
+    }
+
+    fn window_of(&self, start: &Start) -> Option<u32> {
+        let first = self.windows.partition_point(|window| window.step.start < start.time);
+        let mut together = self.windows[first..].iter().take_while(|window| window.step.start == start.time);
+        together.position(|window| window.step.is(start)).map(|at| (first + at) as u32)
     }
 
     /// Gives the thread's time up to `now` to its newest range, and returns its open ranges.
@@ -137,19 +181,31 @@ impl WindowTimer<'_> {
             let typical_ns = median(typical.map(|window| self.counterpart_ns(key, slow, window)));
             let excess_ns = share.self_ns.checked_sub(typical_ns).filter(|&excess| excess >= floor)?;
             let (domain, name) = self.names.get(key.0);
-            Some(Cause {
-                domain: domain.to_owned(),
-                name: name.to_owned(),
-                self_ns: share.self_ns,
-                typical_ns,
-                excess_ns,
-                is_on_other_thread: key.1,
-                is_step: self.rule.matches(name),
-                end: share.longest.1,
-            })
+            Some((
+                key.0,
+                share.maker,
+                Cause {
+                    domain: domain.to_owned(),
+                    name: name.to_owned(),
+                    self_ns: share.self_ns,
+                    typical_ns,
+                    excess_ns,
+                    is_on_other_thread: key.1,
+                    is_step: self.rule.matches(name),
+                    end: share.longest.1,
+                },
+            ))
+        };
+        let found: Vec<_> =
+            slow.shares.iter().filter(|(_, share)| share.self_ns >= floor).filter_map(cause).collect();
+        // A range that waits for its tasks has their time as self time too.
+        let is_waiting = |name: u32, cause: &Cause| {
+            let in_tasks = found.iter().filter(|it| it.1 == Some(name) && it.0 != name);
+            let in_tasks_ns = in_tasks.fold(0, |sum, it| it.2.excess_ns.saturating_add(sum));
+            !cause.is_on_other_thread && in_tasks_ns > cause.excess_ns / 2
         };
         let mut causes: Vec<_> =
-            slow.shares.iter().filter(|(_, share)| share.self_ns >= floor).filter_map(cause).collect();
+            found.iter().filter(|it| !is_waiting(it.0, &it.2)).map(|it| it.2.clone()).collect();
         causes.sort_by_key(|cause| (cause.is_on_other_thread, Reverse(cause.excess_ns), cause.end));
         let sides = causes.chunk_by(|left, right| left.is_on_other_thread == right.is_on_other_thread);
         sides.flat_map(|side| side.iter().take(MAX_CAUSES).cloned()).collect()
@@ -157,28 +213,41 @@ impl WindowTimer<'_> {
 }
 
 impl Visitor for WindowTimer<'_> {
-    type Label = u32;
-    type Open = u32;
+    /// The name, and whether it is a step's.
+    type Label = (u32, bool);
+    type Open = Timed;
     const NEEDS_TIME_ORDER: bool = false;
 
-    fn label(&mut self, _: ThreadId, name: &Name<'_>) -> u32 {
-        let text = self.rule.read(name.group).map_or(name.group, |step| self.rule.title(step.kind));
-        self.names.intern(name.domain, text)
+    fn label(&mut self, _: ThreadId, name: &Name<'_>) -> (u32, bool) {
+        let step = self.rule.read(name.group).or_else(|| self.rule.read(name.text));
+        let text = step.map_or(name.group, |step| self.rule.title(step.kind));
+        (self.names.intern(name.domain, text), step.is_some())
     }
 
     #[inline(always)]
-    fn start(&mut self, start: &Start, &name: &u32, _: &Context<'_, Self::Open>) -> u32 {
+    fn start(
+        &mut self,
+        start: &Start,
+        &(name, is_step): &(u32, bool),
+        context: &Context<'_, Timed>,
+    ) -> Timed {
+        if start.task.is_some() {
+            let (step, maker) = context.outer.map_or((None, None), |outer| (outer.step, outer.maker));
+            return Timed { name, step: is_step.then(|| self.window_of(start)).flatten().or(step), maker };
+        }
         if start.placement.is_local() {
             self.advance(start.thread, start.time).push(start.id, name);
         }
-        name
+        Timed { name, step: None, maker: Some((start.thread, name)) }
     }
 
     #[inline(always)]
-    fn end(&mut self, range: &Range<'_>, name: u32) {
+    fn end(&mut self, range: &Range<'_>, timed: Timed) {
         let (start, Some((end, _))) = (range.start, range.end) else { return };
-        if start.placement == Placement::Foreign {
-            self.credit(start.thread, name, start.time, end);
+        if start.task.is_some() {
+            self.credit_task(range, end, timed);
+        } else if start.placement == Placement::Foreign {
+            self.credit(start.thread, timed.name, start.time, end);
         } else {
             self.advance(start.thread, end).remove(start.id);
         }

@@ -24,9 +24,20 @@ pub struct Step {
     pub thread: ThreadId,
     #[serde(skip)]
     is_numbered: bool,
+    /// It is a range in a task, so other work may take turns with it on its thread.
+    #[serde(skip)]
+    pub is_in_task: bool,
+    /// The low bits of its range's id, which tell apart steps that start together.
+    #[serde(skip)]
+    low_id: u16,
 }
 
 impl Step {
+    /// Whether it is the range that starts so.
+    pub(super) fn is(&self, start: &Start) -> bool {
+        (self.start, self.thread, self.low_id) == (start.time, start.thread, start.id as u16)
+    }
+
     /// When it ended.
     pub fn end(&self) -> Timestamp {
         self.start.plus(self.duration_ns)
@@ -44,7 +55,8 @@ pub(crate) struct Finder<'a> {
     job: &'a Job,
     rule: &'a StepRule,
     found: BTreeMap<(usize, StepKind), Vec<Step>>,
-    last_marks: HashMap<ThreadId, (Timestamp, StepName)>,
+    /// By process, and task or thread.
+    last_marks: HashMap<(usize, Result<u64, ThreadId>), (Timestamp, StepName)>,
 }
 
 impl<'a> Finder<'a> {
@@ -52,9 +64,18 @@ impl<'a> Finder<'a> {
         Self { job, rule, found: BTreeMap::new(), last_marks: HashMap::default() }
     }
 
-    fn add(&mut self, thread: ThreadId, name: StepName, start: Timestamp, end: Timestamp) {
+    fn add(
+        &mut self,
+        thread: ThreadId,
+        range: Option<&Start>,
+        name: StepName,
+        start: Timestamp,
+        end: Timestamp,
+    ) {
         let (number, is_numbered) = (name.number.unwrap_or(0), name.number.is_some());
-        let step = Step { number, start, duration_ns: end.since(start), thread, is_numbered };
+        let (is_in_task, low_id) = range.map_or((false, 0), |range| (range.task.is_some(), range.id as u16));
+        let step =
+            Step { number, start, duration_ns: end.since(start), thread, is_numbered, is_in_task, low_id };
         self.found.entry((self.job.thread(thread).process, name.kind)).or_default().push(step);
     }
 }
@@ -75,14 +96,15 @@ impl Visitor for Finder<'_> {
         thread: ThreadId,
         time: Timestamp,
         label: &Option<StepName>,
-        _: &Context<'_, Self::Open>,
+        context: &Context<'_, Self::Open>,
     ) {
         let Some(name) = label.filter(|name| name.applies_to_marks()) else { return };
-        let Some((start, name)) = self.last_marks.insert(thread, (time, name)) else { return };
+        let track = (self.job.thread(thread).process, context.task.map(|task| task.id).ok_or(thread));
+        let Some((start, name)) = self.last_marks.insert(track, (time, name)) else { return };
         // Marks may be missing from a gap, and the stretch across it would pass for one slow step.
         let mut gaps = self.job.process_of(thread).gaps.iter();
         if !gaps.any(|gap| gap.from < time && gap.to.map_or(gap.from > start, |to| to > start)) {
-            self.add(thread, StepName { kind: StepKind::NamedMark, ..name }, start, time);
+            self.add(thread, None, StepName { kind: StepKind::NamedMark, ..name }, start, time);
         }
     }
 
@@ -99,8 +121,12 @@ impl Visitor for Finder<'_> {
     #[inline(always)]
     fn end(&mut self, range: &Range<'_>, open: Option<StepName>) {
         if let Some((name, (end, _))) = open.zip(range.end) {
-            self.add(range.start.thread, name, range.start.time, end);
+            self.add(range.start.thread, Some(&range.start), name, range.start.time, end);
         }
+    }
+
+    fn end_task(&mut self, thread: ThreadId, task: u64) {
+        self.last_marks.remove(&(self.job.thread(thread).process, Ok(task)));
     }
 }
 
@@ -114,7 +140,9 @@ pub(super) fn choose<'a>(
         steps.append(list);
         *list = steps;
     }
-    lists.values_mut().for_each(|steps| steps.sort_unstable_by_key(|step| (step.start, step.thread)));
+    lists
+        .values_mut()
+        .for_each(|steps| steps.sort_unstable_by_key(|step| (step.start, step.thread, step.low_id)));
     let mut lists: Vec<_> = lists.into_iter().collect();
     lists.sort_by_key(|(_, steps)| steps[0].start);
 

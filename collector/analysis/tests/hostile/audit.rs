@@ -4,14 +4,18 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use mstx_analysis::timeline::Timeline;
-use mstx_analysis::{OpenRanges, Summary, Tree, memory, thread_rows};
+use mstx_analysis::{OpenRanges, Summary, Tree, counter_rows, memory, slowest_calls, thread_rows};
 use mstx_reader::{
-    Context, Filter, Job, Name, Naming, Outcome, Progress, Range, Start, ThreadId, Timestamp, Visitor, Walk,
+    Condition, Context, CounterSample, Filter, Job, Name, Naming, Outcome, Progress, Range, Start, ThreadId,
+    Timestamp, Visitor, Walk,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Audit {
     marks: u64,
+    samples: u64,
+    /// Each start's parent and each end's arguments.
+    details: Vec<String>,
     starts: Vec<Start>,
     ends: Vec<(Start, Option<(Timestamp, ThreadId)>, u64)>,
 }
@@ -19,6 +23,8 @@ struct Audit {
 impl Visitor for Audit {
     type Label = ();
     type Open = Start;
+    const NEEDS_PARENTS: bool = true;
+    const NEEDS_ARGUMENTS: bool = true;
 
     fn label(&mut self, _: ThreadId, _: &Name<'_>) {}
 
@@ -26,13 +32,21 @@ impl Visitor for Audit {
         self.marks += 1;
     }
 
-    fn start(&mut self, start: &Start, (): &(), _: &Context<'_, Self::Open>) -> Start {
+    fn counter(&mut self, _: ThreadId, _: Timestamp, _: &CounterSample<'_>) {
+        self.samples += 1;
+    }
+
+    fn start(&mut self, start: &Start, (): &(), context: &Context<'_, Self::Open>) -> Start {
+        assert_eq!(start.task, context.task);
+        self.details.push(format!("{:?} {:?}", context.parent, context.outer));
         self.starts.push(*start);
         *start
     }
 
     fn end(&mut self, range: &Range<'_>, start: Start) {
         self.ends.push((range.start, range.end, range.self_ns));
+        self.details.push(range.arguments.to_string());
+        assert!(start.task.is_none() || range.self_ns <= range.duration_ns().unwrap_or(0), "{range:?}");
         assert_eq!(range.start, start);
         assert!(range.end.is_none_or(|(end, _)| end >= start.time), "{range:?} ends before it starts");
     }
@@ -44,6 +58,7 @@ fn agree(walk: &Walk<'_>, (audits, outcome): (Vec<Audit>, Outcome)) -> u64 {
     let sum = |count: fn(&Audit) -> u64| audits.iter().map(count).sum::<u64>();
     let ranges = totals.ranges + totals.unfinished_ranges;
     assert_eq!(sum(|audit| audit.marks), totals.marks);
+    assert_eq!(sum(|audit| audit.samples), totals.counter_samples);
     assert_eq!(
         (sum(|audit| audit.starts.len() as u64), sum(|audit| audit.ends.len() as u64)),
         (ranges, ranges)
@@ -87,6 +102,8 @@ fn report(walk: &Walk<'_>, events: u64) {
     assert_eq!(summary.marks().map(|row| row.count).sum::<u64>(), totals.marks);
     assert_eq!(summary.ranges().map(|row| row.count).sum::<u64>(), totals.ranges);
     assert_eq!(thread_rows(walk).0.iter().map(|row| row.ranges).sum::<u64>(), totals.ranges);
+    assert_eq!(counter_rows(walk).0.iter().map(|row| row.count).sum::<u64>(), totals.counter_samples);
+    assert_eq!(slowest_calls(walk, &Naming::default(), 3).0.len() as u64, totals.ranges.min(3));
     let open = OpenRanges::new(walk).rows().count() as u64;
     let in_tree = Tree::new(walk, &Naming::default()).rows().map(|row| row.count).sum::<u64>();
     if has_possible_ids(walk.job) {
@@ -94,7 +111,8 @@ fn report(walk: &Walk<'_>, events: u64) {
     }
 
     // These need only return.
-    Summary::new(walk, &Naming::new(Vec::new(), true));
+    Summary::new(walk, &Naming::new(Vec::new(), true).by_arguments(vec!["a".into()]));
+    mstx_analysis::Steps::new(walk, &Naming::default(), &Default::default());
     Timeline::new(walk, &summary.outcome, &[]);
     mstx_views::notes::of_walk(walk, &summary.outcome);
     memory::analyze(walk, &Default::default());
@@ -104,7 +122,9 @@ fn report(walk: &Walk<'_>, events: u64) {
 pub fn audit(folder: &Path) -> u64 {
     let Ok(job) = Job::open(&[folder.to_owned()]) else { return 0 };
     let timed = Filter { from_ns: Some(20), to_ns: Some(400), min_duration_ns: 5, ..Filter::default() };
-    let [_, events] = [timed, Filter::default()].map(|filter| {
+    let by_argument =
+        Filter { arguments: Condition::parse("a!=1").into_iter().collect(), ..Filter::default() };
+    let [.., events] = [timed, by_argument, Filter::default()].map(|filter| {
         let progress = Progress::default();
         let walk = Walk::new(&job, &filter, &progress);
         report(&walk, agree(&walk, walk.in_parallel(Audit::default)));

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use bytemuck::Zeroable;
 use mstx_format::{
-    BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit, Counter, Encoder, Eviction, Extent, Identity,
-    MIN_SLOT_BYTES, MemoryEvent, Message, Nanos, RegionKey, TRACE_HEADER_BYTES, Tally, TraceHeader, state,
+    Argument, BLOCK_HEADER_BYTES, BlockHeader, BlockLabel, Commit, Counter, Encoder, Eviction, Extent,
+    Identity, Key, MIN_SLOT_BYTES, MemoryEvent, Message, Nanos, RegionKey, TRACE_HEADER_BYTES, Tally,
+    TaskParent, TraceHeader, TrackId, TrackKind, Value, state,
 };
 
 const NONCE: u64 = 0x5eed;
@@ -38,6 +39,25 @@ impl Choices<'_> {
         }
     }
 
+    fn value(&mut self) -> Value<'static> {
+        match self.below(5) {
+            0 => Value::Signed(self.number() as i64),
+            1 => Value::Unsigned(self.number()),
+            2 => Value::Float(f64::from_bits(self.number())),
+            3 => Value::Boolean(self.below(2) == 1),
+            _ => Value::Text(TEXTS[self.below(TEXTS.len())]),
+        }
+    }
+
+    fn track_kind(&mut self, last_id: u64) -> TrackKind {
+        match self.below(6) {
+            0 => TrackKind::Stream { device: self.below(2) as u32, stream: self.number() },
+            1 => TrackKind::Task { parent: TaskParent::None },
+            2 => TrackKind::Task { parent: TaskParent::Range(last_id.wrapping_sub(self.number()) as u32) },
+            _ => TrackKind::Task { parent: TaskParent::Current },
+        }
+    }
+
     fn memory_event(&mut self) -> MemoryEvent {
         let (device, [handle, address, size]) = (self.below(2) as u32, [(); 3].map(|()| self.number()));
         let region = if self.below(2) == 0 { RegionKey::Address(address) } else { RegionKey::Handle(handle) };
@@ -59,16 +79,18 @@ struct Forger<'a> {
     encoder: Box<Encoder>,
     time: Nanos,
     next_id: u64,
+    /// How many kinds of record it writes: with or without the extensions.
+    kinds: usize,
 }
 
 impl Forger<'_> {
     fn records(&mut self, label: &BlockLabel) -> Vec<u32> {
         let mut payload = vec![0; 1024];
-        let Self { choices, encoder, time, next_id, .. } = self;
+        let Self { choices, encoder, time, next_id, kinds, .. } = self;
         encoder.begin(label);
         for _ in 0..choices.below(32) {
             *time = time.plus(choices.number());
-            let (kind, domain) = (choices.below(12), choices.below(DOMAINS.len()));
+            let (kind, domain) = (choices.below(*kinds), choices.below(DOMAINS.len()));
             let name = || DOMAINS[domain];
             // A full block leaves the event out, which is as good a choice as any.
             let _ = match kind {
@@ -83,6 +105,23 @@ impl Forger<'_> {
                     encoder.end(&mut payload, *time, next_id.wrapping_sub(choices.below(8) as u64) as u32)
                 }
                 9 => encoder.end(&mut payload, *time, choices.number() as u32),
+                12..15 => encoder.set_track(&mut payload, TrackId(choices.below(4) as u64)),
+                15 | 16 => encoder.begin_track(
+                    &mut payload,
+                    *time,
+                    TrackId(choices.below(4) as u64),
+                    choices.track_kind(*next_id),
+                ),
+                17 => encoder.end_track(&mut payload, *time, TrackId(choices.below(4) as u64)),
+                18 => {
+                    let key = Key { text: TEXTS[choices.below(TEXTS.len())], domain: domain as u32 };
+                    encoder.counter(&mut payload, *time, key, choices.value(), name)
+                }
+                19.. => {
+                    let arguments =
+                        [(); 3].map(|()| Argument { name: TEXTS[choices.below(3)], value: choices.value() });
+                    encoder.arguments(&mut payload, &arguments[..choices.below(4)], kind == 19, 0)
+                }
                 _ => encoder.memory(&mut payload, *time, domain as u32, choices.memory_event(), name),
             };
         }
@@ -161,7 +200,8 @@ pub fn forge(bytes: &[u8], folder: &Path) {
 
     let files = [vec![0; TRACE_HEADER_BYTES], Vec::new(), Vec::new(), carry];
     let encoder = bytemuck::zeroed_box();
-    let mut forger = Forger { choices, files, header, encoder, time: identity.start, next_id: 0 };
+    let kinds = [12, 22][choices.below(2)];
+    let mut forger = Forger { kinds, choices, files, header, encoder, time: identity.start, next_id: 0 };
     let (later, now) = forger.choices.0.as_slice().split_at(forger.choices.0.len().min(32));
     forger.choices = Choices(now.iter());
     while forger.choices.0.len() > 0 {

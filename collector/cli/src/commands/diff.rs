@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     readings[1].end_progress();
     let mut inputs = readings.each_ref().map(Reading::input);
     inputs[1].walk.progress = inputs[0].walk.progress;
-    let (provenance, result) = diff::read(&inputs, &naming, args.naming.exact_names, limit);
+    let (provenance, result) = diff::read(&inputs, &naming, args.naming.exact_names(), limit);
     args.layout.print(&readings[0], &provenance, &result)?;
     let failures =
         limit.map_or(Ok(None), |limit| diff::failures(&result, limit)).map_err(anyhow::Error::msg)?;

@@ -33,10 +33,17 @@ pub struct Args {
 
 pub fn run(Args { view, layout, sort: order, step, naming, reading }: Args) -> anyhow::Result<ExitCode> {
     anyhow::ensure!(step.is_none() || view.name == "steps", "--step needs --view steps");
-    let (exact_names, naming) = (naming.exact_names, naming.naming()?);
+    let (exact_names, naming) = (naming.exact_names(), naming.naming()?);
     let (reading, step_rule) = (reading.open()?, &step.map(StepRule::named).unwrap_or_default());
-    let request =
-        Request { input: reading.input(), naming, exact_names, format: layout.format, order, step_rule };
+    let request = Request {
+        input: reading.input(),
+        naming,
+        exact_names,
+        format: layout.format,
+        top: layout.top(),
+        order,
+        step_rule,
+    };
     let (provenance, report) = (view.read)(request);
     layout.print(&reading, &provenance, &*report)?;
     Ok(ExitCode::SUCCESS)

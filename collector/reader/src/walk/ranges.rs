@@ -9,7 +9,6 @@ use mstx_pairing::{OpenRange, RangeMatcher};
 use super::placements::Placements;
 use super::tasks::{Ancestry, NO_NODE, Parent, Tasks};
 use super::{Context, Outcome, Placement, Range, Start, ThreadOutcome, Visitor};
-use crate::arguments::NO_ARGUMENTS;
 use crate::{Arguments, ThreadId, Timestamp};
 
 /// Reading the counter is not ordered with other instructions, so an end can be stamped slightly before its
@@ -103,7 +102,7 @@ impl<Open: Clone> RangeTracker<Open> {
 
     #[inline(always)]
     pub fn context<V: Visitor, const EXTENDED: bool>(&self, (track, task): Place) -> Context<'_, Open> {
-        let arguments = if EXTENDED { &self.arguments } else { &NO_ARGUMENTS };
+        let arguments = if EXTENDED { &self.arguments } else { Arguments::NONE };
         if EXTENDED && task != TrackId::THREAD {
             return self.tasks.context(task, arguments);
         }
@@ -286,7 +285,8 @@ impl<Open: Clone> RangeTracker<Open> {
         }
         let start = Start { thread: self.thread(track), task, time, id, placement };
         let end = end.map(|(end, ender)| (end, self.thread(ender)));
-        visitor.end(&Range { start, end, self_ns, arguments: held.as_ref().unwrap_or(&NO_ARGUMENTS) }, open);
+        visitor
+            .end(&Range { start, end, self_ns, arguments: held.as_ref().unwrap_or(Arguments::NONE) }, open);
         if let Some(mut arguments) = held {
             arguments.clear();
             self.spare_arguments.push(arguments);

@@ -19,7 +19,7 @@ const NO_FRAMEWORK: &str =
 pub(super) fn note(walk: &Walk<'_>, outcome: &Outcome) -> Option<Note> {
     let (job, filter) = (walk.job, walk.filter);
     let totals = outcome.totals(job, filter);
-    if totals.marks + totals.ranges + totals.unfinished_ranges > 0 {
+    if totals.marks + totals.ranges + totals.unfinished_ranges + totals.counter_samples > 0 {
         return None;
     }
     let may_want_pools = totals.memory_events > 0 && filter.name.is_none() && filter.min_duration_ns == 0;
@@ -156,6 +156,7 @@ fn choices(inventory: &Inventory, job: &Job, filter: &Filter, outcome: &Outcome)
     let choices = [
         (!filter.domains.is_empty(), texts("domains", &(&inventory.domains | &inventory.pool_domains))),
         (filter.name.is_some(), texts("names", &inventory.names)),
+        (!filter.arguments.is_empty(), texts("arguments", &inventory.arguments)),
         (!filter.pids.is_empty(), numbers("pids", processes().map(|process| process.pid).collect())),
         (!filter.tids.is_empty(), numbers("tids", job.threads.iter().map(|thread| thread.tid).collect())),
         (

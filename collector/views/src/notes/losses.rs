@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 
+use mstx_format::{MAX_ARGUMENTS, MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use mstx_reader::{DropCause, GapCause, Problem, Process};
 
 use super::{Note, Subject, offset};
@@ -134,6 +135,16 @@ impl Subject<'_> {
                 "cut_messages",
                 format!("messages longer than 64 KiB were cut, in {by}"),
             ));
+        }
+        if let Some((calls, by)) =
+            self.tally(|process| self.of_threads(process, |thread| thread.cut_arguments))
+        {
+            let text = format!(
+                "the arguments of {} were cut, in {by}: a call keeps {MAX_ARGUMENTS}, with names of up to \
+                 {MAX_KEY_BYTES} bytes and texts of up to {MAX_VALUE_BYTES}",
+                plural(calls, "call")
+            );
+            notes.push(Note::warning("cut_arguments", text));
         }
         if let Some((jumps, by)) = self.tally(|process| process.clock_jumps) {
             let text = format!(

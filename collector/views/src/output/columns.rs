@@ -6,7 +6,7 @@ use mstx_reader::{Job, Timestamp};
 use serde::Serialize;
 
 use super::Grid;
-use crate::wording::{count, duration, only_if, safe, shorten, size};
+use crate::wording::{count, duration, only_if, quantity, safe, shorten, size};
 
 /// A cell, as programs get it.
 #[derive(Debug, Serialize)]
@@ -16,8 +16,29 @@ pub enum Value<'a> {
     Missing,
     Flag(bool),
     Whole(u64),
+    Signed(i64),
     Real(f64),
     Text(Cow<'a, str>),
+    /// A list or an object. CSV has its JSON text.
+    Nested(serde_json::Value),
+}
+
+impl Value<'_> {
+    pub(crate) fn nested(value: &impl Serialize) -> Self {
+        serde_json::to_value(value).map_or(Self::Missing, Self::Nested)
+    }
+}
+
+impl<'a> From<mstx_reader::Value<'a>> for Value<'a> {
+    fn from(value: mstx_reader::Value<'a>) -> Self {
+        match value {
+            mstx_reader::Value::Signed(number) => Self::Signed(number),
+            mstx_reader::Value::Unsigned(number) => Self::Whole(number),
+            mstx_reader::Value::Float(number) => Self::Real(number),
+            mstx_reader::Value::Boolean(flag) => Self::Flag(flag),
+            mstx_reader::Value::Text(text) => text.into(),
+        }
+    }
 }
 
 macro_rules! values {
@@ -55,6 +76,8 @@ pub enum Unit {
     Domain,
     /// As it is, but aligned as a number: an id, or a figure with its own sign.
     Number,
+    /// A number of any size and sign, with a fraction cut to six digits.
+    Quantity,
     /// With commas.
     Count,
     /// Nanoseconds.
@@ -81,6 +104,9 @@ impl Unit {
             (Self::Duration, Value::Whole(time)) => duration(time),
             (Self::Instant, Value::Whole(time)) => duration(Timestamp(time).since(job.start)),
             (Self::Size, Value::Whole(bytes)) => size(bytes),
+            (Self::Quantity, Value::Real(number)) => quantity(number),
+            (_, Value::Signed(number)) => number.to_string(),
+            (_, Value::Nested(value)) => value.to_string(),
             (_, Value::Text(text)) => text.into_owned(),
             (_, Value::Whole(number)) => number.to_string(),
             (_, Value::Real(number)) => number.to_string(),

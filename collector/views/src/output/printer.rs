@@ -121,6 +121,7 @@ impl Printer<'_> {
                 match columns.get(at).map_or(Value::Missing, |column| (column.value)(&row)) {
                     Value::Missing => {}
                     Value::Text(text) => push_csv_cell(&mut line, &text),
+                    Value::Nested(value) => push_csv_cell(&mut line, &value.to_string()),
                     Value::Real(number) => write!(line, "{number}")?,
                     other => serde_json::to_writer(&mut line, &other)?,
                 }

@@ -72,6 +72,7 @@ fn describe(job: &Job, outcome: &Outcome, totals: &Totals) -> String {
     let usual = [(totals.ranges, "range"), (totals.marks, "mark")];
     let unusual = [
         (totals.unfinished_ranges, "unfinished range"),
+        (totals.counter_samples, "counter sample"),
         (totals.memory_events, "pool operation"),
         (totals.dropped_events, "dropped event"),
     ];
