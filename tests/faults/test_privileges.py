@@ -41,6 +41,14 @@ def test_under_a_launcher_nothing_is_lost(loss, _, worker, tmp_path):
     assert (counts["ranges"], counts["marks"], counts.get("dropped_events")) == (2 * STEPS + 1, 2 * STEPS + 1, None)
 
 
+@pytest.mark.parametrize("loss", ["filter", pytest.param("chroot", marks=as_root)])
+def test_confined_workers_that_have_ended_are_deleted(loss, tmp_path):
+    recording = record("launcher", tmp_path, 1, loss, *["fork", 1] * 120, options=["--storage-limit", "1MB"])
+    counts = totals(recording)
+    assert recorded_calls(counts) + counts["dropped_events"] == 3 * 121
+    assert "dropped by" not in notes(recording)
+
+
 def test_a_second_filter_is_noticed_where_the_first_hides_it(tmp_path):
     recording = record("launcher", tmp_path, 1, "filter", 2000, before=[program("refuse.c"), "flock"])
     assert recorded_calls(totals(recording)) == 3 * 2001

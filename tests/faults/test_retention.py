@@ -158,3 +158,21 @@ def test_threads_take_at_most_twice_their_data_and_32_kib(way, tmp_path):
         job.finish()
     # A step is three words, and a definition of at most ten.
     assert job.size() <= 2 * 64 * 500 * 52 + 65 * 32 * 1024
+
+
+@pytest.mark.parametrize("suffix", ["carry", "mstx"])
+def test_a_damaged_process_still_makes_room(suffix, tmp_path):
+    env = variables(tmp_path, "--storage-limit", "1MB")
+    harness.run([puppet.program(), "flood 50000"], env=env)
+    [path] = tmp_path.glob(f"*/*.{suffix}")
+    path.write_bytes(bytes(path.stat().st_size))
+    harness.run([puppet.program(), "flood 50000; mark last"], env=env)
+    job = puppet.Puppet(tmp_path, None)
+    assert job.names()["last"] == 1 and job.size() <= 1_100_000
+
+
+def test_a_umask_that_forbids_writing_hangs_nothing(tmp_path):
+    env = variables(tmp_path, "--storage-limit", "1MB")
+    harness.run([puppet.program(), "flood 50000"], env=env, umask=0o277)
+    counts = totals(harness.Recording(tmp_path))
+    assert recorded_calls(counts) + counts["dropped_events"] == 150_000

@@ -11,7 +11,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use mstx_format::{DropCause, Identity};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{
-    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, RecvMsg, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, Shutdown, SocketAddrUnix, SocketFlags, SocketType,
 };
 
@@ -88,7 +88,9 @@ pub(crate) struct Admissions {
 
 impl Admissions {
     pub fn open(key: LauncherKey) -> io::Result<Self> {
-        Ok(Self { key, socket: key.bind("")? })
+        let socket = key.bind("")?;
+        net::sockopt::set_socket_passcred(&socket, true)?;
+        Ok(Self { key, socket })
     }
 
     /// Makes [`serve`](Self::serve) return.
@@ -99,17 +101,25 @@ impl Admissions {
     pub fn serve(&self, session: &Session) {
         let mut request = [0; size_of::<u128>() + size_of::<Identity>()];
         loop {
-            let (length, sender) = match net::recvfrom(&self.socket, &mut request, RecvFlags::empty()) {
-                Ok((length, _, Some(sender))) => (length, sender),
-                Ok((1.., ..)) | Err(rustix::io::Errno::INTR) => continue,
-                _ => return,
-            };
+            let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmCredentials(1))];
+            let (mut credentials, parts) =
+                (RecvAncillaryBuffer::new(&mut space), &mut [IoSliceMut::new(&mut request)]);
+            let (length, sender) =
+                match net::recvmsg(&self.socket, parts, &mut credentials, RecvFlags::CMSG_CLOEXEC) {
+                    Ok(RecvMsg { bytes, address: Some(sender), .. }) => (bytes, sender),
+                    Ok(RecvMsg { bytes: 1.., .. }) | Err(rustix::io::Errno::INTR) => continue,
+                    _ => return,
+                };
+            let pid = credentials.drain().find_map(|message| match message {
+                RecvAncillaryMessage::ScmCredentials(sender) => Some(sender.pid.as_raw_pid().cast_unsigned()),
+                _ => None,
+            });
             let Some(identity) = request[..length].strip_prefix(&self.key.0.to_le_bytes()) else { continue };
             let result = match bytemuck::try_pod_read_unaligned::<Identity>(identity) {
                 Ok(mut identity) => {
                     // It shares our kernel, and may not have been able to read this.
                     identity.boot_id = host::boot_id();
-                    TraceFile::create_file(session, &identity)
+                    TraceFile::create_for(session, &identity, pid == Some(identity.pid))
                 }
                 Err(_) => session.open_control_file(),
             };

@@ -1,6 +1,6 @@
 //! Writing files without harming the process that does it, or the job that shares the disk.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, IoSlice, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -28,14 +28,13 @@ pub fn create_private(path: &Path) -> io::Result<File> {
 /// Opens a file to write, and refuses one that somebody else put in its place.
 pub(crate) fn open_own(path: &Path, options: &OpenOptions) -> io::Result<File> {
     let file = options.open(path)?;
-    let metadata = file.metadata()?;
+    if is_own(&file.metadata()?) { Ok(file) } else { Err(ErrorKind::PermissionDenied.into()) }
+}
+
+pub(crate) fn is_own(file: &Metadata) -> bool {
     let user = rustix::process::geteuid();
     // Root may join a user's session, and network file systems give its files another owner.
-    if metadata.is_file() && metadata.nlink() <= 1 && (metadata.uid() == user.as_raw() || user.is_root()) {
-        Ok(file)
-    } else {
-        Err(ErrorKind::PermissionDenied.into())
-    }
+    file.is_file() && file.nlink() <= 1 && (file.uid() == user.as_raw() || user.is_root())
 }
 
 /// Opens a file to read, and refuses a FIFO or a device with a trace's name, which could hang the reader.

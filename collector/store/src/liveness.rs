@@ -46,13 +46,18 @@ fn by_file(file: &File, header: &TraceHeader) -> Option<Liveness> {
     } else if identity.boot_id == host::boot_id() {
         return (is_locked.is_some() && count(Counter::KeepsLock) != 0).then_some(Liveness::Ended);
     }
-    let (booted_at, wall) =
-        (host::wall_offset(), |time: u64| time.saturating_add_signed(identity.wall_offset));
-    let is_before_reboot = identity.host == host::name() && wall(identity.start.0) < booted_at as u64;
+    let started_at = identity.start.0.saturating_add_signed(identity.wall_offset);
+    let is_before_reboot = identity.host == host::name() && started_at < host::wall_offset() as u64;
+    Some(if is_before_reboot { Liveness::Ended } else { by_exit(header) })
+}
+
+fn by_exit(header: &TraceHeader) -> Liveness {
     let exit = header.status.counter(Counter::ExitTime).time().ok().flatten();
-    let now = host::now().0.saturating_add_signed(booted_at);
-    let has_long_exited = exit.is_some_and(|time| wall(time.0).saturating_add(LAST_CALLS_NS) < now);
-    Some(if is_before_reboot || has_long_exited { Liveness::Ended } else { Liveness::Unknown })
+    let last_call =
+        exit.map(|time| time.plus(LAST_CALLS_NS).0.saturating_add_signed(header.identity.wall_offset));
+    let has_passed =
+        last_call.is_some_and(|time| time < host::now().0.saturating_add_signed(host::wall_offset()));
+    if has_passed { Liveness::Ended } else { Liveness::Unknown }
 }
 
 /// What the pid says. It may have been used again, or have run another program since.
@@ -60,7 +65,7 @@ fn by_pid(header: &TraceHeader) -> Liveness {
     let namespace = header.status.counter(Counter::PidNamespace).get().unwrap_or(0);
     let pid = Pid::from_raw(header.identity.pid as i32 & i32::MAX);
     match pid.filter(|_| namespace != 0 && namespace == pid_namespace()) {
-        None => Liveness::Unknown,
+        None => by_exit(header),
         Some(pid) if test_kill_process(pid) == Err(Errno::SRCH) || is_zombie(pid) => Liveness::Ended,
         Some(_) => Liveness::Running,
     }

@@ -8,6 +8,12 @@ use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
+/// From libc, which has it at hand. rustix would open a file for it on kernels before 6.4.
+fn page_bytes() -> usize {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 /// Unmapped when dropped.
 #[derive(Debug)]
 pub(crate) struct Mapping {
@@ -25,7 +31,7 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     /// `hides_from_children` keeps a forked child from inheriting it, and so the file's lock.
     pub fn new(file: &File, offset: u64, bytes: usize, hides_from_children: bool) -> io::Result<Self> {
-        let lead = offset as usize % rustix::param::page_size();
+        let lead = offset as usize % page_bytes();
         // SAFETY: the kernel chooses an unused address, and the advice is about that mapping alone.
         unsafe {
             let pages =
@@ -43,7 +49,7 @@ impl Mapping {
 
     /// Maps the next `bytes` of the same file, with no descriptor.
     pub fn continued(&self, bytes: usize) -> io::Result<Self> {
-        let last_page = (self.bytes - 1) / rustix::param::page_size() * rustix::param::page_size();
+        let last_page = (self.bytes - 1) / page_bytes() * page_bytes();
         let lead = self.bytes - last_page;
         // SAFETY: with an old size of 0 the kernel leaves a shared mapping as it is, and makes a second one from the
         // same place in the file, at an unused address.

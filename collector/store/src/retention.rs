@@ -43,35 +43,33 @@ pub(crate) fn reserve(session: &Session, bytes: u64, can_be_deleted: bool) -> io
     // Blocks are small, and are counted late so that surveys do not miss those of callers who wait.
     let (early, late) = if can_be_deleted { (0, bytes) } else { (bytes, 0) };
     usage.add(early as i64);
-    let ceiling = match keeps_newest {
-        true if !make_room(session, limit) => u64::MAX,
-        true if can_be_deleted => limit + limit / 16,
-        _ => limit,
-    };
+    let room = if keeps_newest { make_room(session, limit) } else { Err(ErrorKind::QuotaExceeded.into()) };
+    let ceiling = if keeps_newest && can_be_deleted { limit + limit / 16 } else { limit };
     usage.add(late as i64);
-    if usage.bytes() > ceiling {
+    if let (Err(error), true) = (room, usage.bytes() > ceiling) {
         usage.add(-(bytes as i64));
         if !keeps_newest {
             session.control().set_full();
         }
-        return Err(ErrorKind::QuotaExceeded.into());
+        return Err(error);
     }
     Ok(())
 }
 
-/// Deletes until there is some room to spare, so that others seldom wait. Returns whether nothing is left that could
-/// be deleted.
-fn make_room(session: &Session, limit: u64) -> bool {
+/// Deletes until there is some room to spare, so that others seldom wait. Fails if nothing can be deleted.
+fn make_room(session: &Session, limit: u64) -> io::Result<()> {
     let (usage, target) = (session.control().usage(), limit - limit / 32);
     if usage.bytes() <= target && !usage.is_survey_due() {
-        return false;
+        return Ok(());
     }
     // Waits are counted and not timed, or a caller on a busy machine would give up without having had a core.
     let (cpu_deadline, mut waits) = (host::cpu_ns() + WORK_NS, 0);
     loop {
         let mut has_worked = false;
         match usage.lease(!is_over_limit(session)) {
-            Some(lease) if work(session, &lease, target, cpu_deadline).unwrap_or(true) => return true,
+            Some(lease) if work(session, &lease, target, cpu_deadline)? => {
+                return Err(ErrorKind::QuotaExceeded.into());
+            }
             Some(lease) => has_worked = lease.renew(),
             None if is_over_limit(session) => std::thread::sleep(WAIT),
             None => {}
@@ -82,7 +80,7 @@ fn make_room(session: &Session, limit: u64) -> bool {
         let is_behind = usage.bytes() > limit + limit / 32 && usage.is_lease_short();
         let is_spent = waits >= MAX_WAITS || host::cpu_ns() >= cpu_deadline;
         if !is_over_limit(session) || (is_spent && (has_worked || !is_behind)) {
-            return false;
+            return Ok(());
         }
     }
 }
@@ -154,8 +152,8 @@ fn steps(
         if result.unwrap_or(true) {
             survey.candidates.pop();
         }
-        if has_deleted && !has_time() {
-            return Ok(false);
+        if !has_time() {
+            return Ok(!has_deleted);
         }
     }
 }

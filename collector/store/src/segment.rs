@@ -1,5 +1,6 @@
 //! Draining: copying blocks from their slots to the end of a segment.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
@@ -12,6 +13,10 @@ use crate::{Limit, Session, Slot, TraceFile, disk, host, names};
 
 /// The most blocks in one write.
 pub(crate) const MAX_BATCH: usize = 16;
+/// The mode that a deleter gives a segment before it reads it. No umask leaves a new one so.
+pub(crate) const SEALED: u32 = 0o500;
+/// On a file system with no real modes or link counts, every segment may look sealed.
+const MAX_REWRITES: u32 = 4;
 /// A `close` that takes longer has waited for a server, as it does on NFS.
 const SLOW_CLOSE_NS: u64 = 500_000;
 
@@ -41,11 +46,12 @@ impl SegmentWriter {
         // A storage limit deletes a process's segments in order, so its writers then share one series.
         let may_be_deleted = matches!(session.limit(), Limit::KeepNewest(_));
         let cursor = if may_be_deleted { &trace.status().draining.segment_cursor } else { &self.cursor };
+        let rewrites = Cell::new(0);
         let write = |file: File, offset| {
             disk::write_at(&file, offset, &parts)?;
-            // A deleter makes a segment read-only before it reads it.
-            let is_sealed = |file: std::fs::Metadata| file.nlink() == 0 || file.mode() & 0o200 == 0;
-            if may_be_deleted && is_sealed(file.metadata()?) {
+            let is_sealed = |file: std::fs::Metadata| file.nlink() == 0 || file.mode() & 0o777 == SEALED;
+            if may_be_deleted && rewrites.get() < MAX_REWRITES && is_sealed(file.metadata()?) {
+                rewrites.set(rewrites.get() + 1);
                 Err(ErrorKind::NotFound.into())
             } else {
                 Ok(file)

@@ -36,6 +36,7 @@ pub struct Session {
 impl Session {
     /// Joins the session in `folder`, creating the folder and this host's control file if need be.
     pub fn join(folder: &Path, settings: &Settings) -> io::Result<Self> {
+        sandbox::check()?;
         let launcher = settings.launcher.filter(|_| settings.folder.as_deref() == Some(folder));
         // Resolved once, since the program may change its directory.
         let (folder, host_key) = (std::path::absolute(folder)?, names::host_key());

@@ -5,7 +5,7 @@ use std::io;
 use mstx_format::{BLOCK_HEADER_BYTES, BlockLabel, Encoder, MIN_SLOT_BYTES};
 
 use crate::segment::{MAX_BATCH, SegmentWriter};
-use crate::{Session, Slot, TraceFile};
+use crate::{Session, Slot, TraceFile, sandbox};
 
 /// One thread's part in one trace file. All zeros is a new one.
 #[derive(Debug, Default)]
@@ -67,11 +67,16 @@ impl<'file> SlotSupply<'file> {
                 .map(|new| file.submit(session, std::mem::replace(old, new)))
         };
         let can_submit = || file.can_submit(session, wanted);
-        if !can_submit() || submit(old).is_err() {
-            let drain = || self.drain(session, file, old, needed, wanted).map(|()| true);
-            if !file.by_path_or_launcher(session, drain, || can_submit().then_some(Ok(false)))? {
-                submit(old)?;
-            }
+        let mut drain = |old: &mut _| self.drain(session, file, old, needed, wanted);
+        let is_drained = !can_submit()
+            && file.by_path_or_launcher(
+                session,
+                || drain(old).map(|()| true),
+                || can_submit().then_some(Ok(false)),
+            )?;
+        if !is_drained && let Err(error) = submit(old) {
+            // With no other slot to be had, this one is emptied in place.
+            sandbox::check().map_err(|_| error).and_then(|()| drain(old))?;
         }
         self.written = written;
         Ok(())

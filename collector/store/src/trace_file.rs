@@ -51,7 +51,10 @@ impl TraceFile {
                 .ok_or(error)
         };
         let file = sandbox::check().and_then(|()| Self::create_file(session, &identity)).or_else(ask)?;
-        let _ = disk::try_lock(&file, true);
+        // On overlayfs a lock goes with the last descriptor, which a child that is about to `exec` may have for now.
+        let is_overlay =
+            rustix::fs::fstatfs(&file).is_ok_and(|disk| disk.f_type == libc::OVERLAYFS_SUPER_MAGIC);
+        let may_keep_lock = disk::try_lock(&file, true).unwrap_or(false) && !is_overlay;
         let map = || {
             let trace = Self::map(&file, path.clone(), hides_from_children)?;
             let first =
@@ -66,13 +69,28 @@ impl TraceFile {
         })?;
         drop(file);
         let is_locked = sandbox::check().and_then(|()| disk::is_locked(&disk::open_to_read(&path)?, false));
-        trace.status().counter(Counter::KeepsLock).set(is_locked.unwrap_or(false).into());
-        trace.status().counter(Counter::PidNamespace).set(liveness::pid_namespace());
+        trace.status().counter(Counter::KeepsLock).set((may_keep_lock && is_locked.unwrap_or(false)).into());
+        trace.note_pid_namespace();
         trace.status().draining.granted_length.store(FIRST_LENGTH, Relaxed);
         Ok(trace)
     }
 
-    pub(crate) fn create_file(session: &Session, identity: &Identity) -> io::Result<File> {
+    /// Creates the file of a process that cannot. If it `shares_pids` with us, we know its namespace for it.
+    pub(crate) fn create_for(session: &Session, identity: &Identity, shares_pids: bool) -> io::Result<File> {
+        let file = Self::create_file(session, identity)?;
+        if shares_pids {
+            Self::map(&file, PathBuf::new(), false)?.note_pid_namespace();
+        }
+        Ok(file)
+    }
+
+    fn note_pid_namespace(&self) {
+        if let namespace @ 1.. = liveness::pid_namespace() {
+            self.status().counter(Counter::PidNamespace).set(namespace);
+        }
+    }
+
+    fn create_file(session: &Session, identity: &Identity) -> io::Result<File> {
         // It gets its name once whole, so that a kill never leaves a trace with no header.
         let (path, draft) = (path_of(session, identity), path_of(session, identity).with_extension("new"));
         session.spend(FIRST_LENGTH, false, || {

@@ -107,6 +107,7 @@ static inline void mstxDetailBeforeFork(void) {
         int phase = __atomic_load_n(&client->phase, __ATOMIC_ACQUIRE);
         if (phase != MSTX_DETAIL_ABOUT_TO_LOAD && phase != MSTX_DETAIL_LOADING) break;
         if (__atomic_load_n(&client->state, __ATOMIC_ACQUIRE) == (uintptr_t)pthread_self()) break;
+        if (__atomic_load_n(&client->initialisingProcess, __ATOMIC_RELAXED) != mstxDetailGetpid()) break;
         mstxDetailPoll(NULL, 0, 1);
     }
     errno = savedErrno;
@@ -142,8 +143,7 @@ static inline int mstxDetailSettle(void) {
     uintptr_t state;
     for (;;) {
         state = __atomic_load_n(&client->state, __ATOMIC_ACQUIRE);
-        /* If the state is this thread, the call comes from inside initialisation. */
-        if (state == MSTX_DETAIL_NONE || state == MSTX_DETAIL_ATTACHED || state == self) break;
+        if (state == MSTX_DETAIL_NONE || state == MSTX_DETAIL_ATTACHED) break;
         if (state == MSTX_DETAIL_UNTRIED) {
             /* Stored first, so that no fork can see an owner without its process. */
             __atomic_store_n(&client->initialisingProcess, mstxDetailGetpid(), __ATOMIC_RELAXED);
@@ -160,7 +160,8 @@ static inline int mstxDetailSettle(void) {
                 __atomic_store_n(&client->phase, MSTX_DETAIL_IN_OTHER_TOOL, __ATOMIC_RELEASE);
                 mstxDetailFinish(0);
             }
-        } else if (__atomic_load_n(&client->waitExpired, __ATOMIC_RELAXED)) {
+        } else if (state == self || __atomic_load_n(&client->waitExpired, __ATOMIC_RELAXED)) {
+            /* If the state is this thread, the call comes from inside initialisation. */
             break;
         } else if (waitedMs++ == MSTX_DETAIL_WAIT_LIMIT_MS) {
             __atomic_store_n(&client->waitExpired, 1, __ATOMIC_RELAXED);

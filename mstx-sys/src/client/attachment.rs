@@ -128,13 +128,12 @@ pub(super) fn settle() -> bool {
                     finish(found.is_some_and(|(library, entry)| introduce(library, entry).is_ok()));
                 }
             }
-            owner if owner == this_thread() => return false,
             // A fork left the initialising thread behind.
             owner if INITIALISING_PROCESS.load(Relaxed) != this_process() => match PHASE.load(Acquire) {
                 RESTARTABLE | ABOUT_TO_LOAD => _ = STATE.compare_exchange(owner, UNTRIED, AcqRel, Acquire),
                 _ => finish(false),
             },
-            _ if WAIT_EXPIRED.load(Relaxed) => return false,
+            owner if owner == this_thread() || WAIT_EXPIRED.load(Relaxed) => return false,
             _ if waited_ms == WAIT_LIMIT_MS => WAIT_EXPIRED.store(true, Relaxed),
             _ => {
                 thread::sleep(Duration::from_millis(1));
@@ -155,7 +154,9 @@ fn load<T>(open: impl FnOnce() -> T) -> T {
     extern "C" fn before_fork() {
         let _errno = SavedErrno::new();
         let is_loading = |_: &u32| {
-            matches!(PHASE.load(Acquire), ABOUT_TO_LOAD | LOADING) && STATE.load(Acquire) != this_thread()
+            matches!(PHASE.load(Acquire), ABOUT_TO_LOAD | LOADING)
+                && STATE.load(Acquire) != this_thread()
+                && INITIALISING_PROCESS.load(Relaxed) == this_process()
         };
         (0..FORK_WAIT_LIMIT_MS).take_while(is_loading).for_each(|_| thread::sleep(Duration::from_millis(1)));
     }

@@ -88,7 +88,7 @@ pub fn remove(key: u64) -> bool {
     is_removed
 }
 
-/// Offers each heap to `write`, and keeps those that it refuses.
+/// Offers each heap to `write`, until it refuses one, and keeps the rest.
 #[cold]
 pub fn drain(mut write: impl FnMut(u64, Heap) -> bool) {
     for entry in used() {
@@ -96,7 +96,11 @@ pub fn drain(mut write: impl FnMut(u64, Heap) -> bool) {
             let [domain, device, address, size] = entry.fields.each_ref().map(|field| field.load(Relaxed));
             let heap =
                 Heap { domain: Domain::from_handle(domain as usize), device: device as u32, address, size };
-            entry.change(WRITING, if write(key, heap) { FREE } else { key });
+            let is_written = write(key, heap);
+            entry.change(WRITING, if is_written { FREE } else { key });
+            if !is_written {
+                break;
+            }
         }
     }
     await_writers();

@@ -15,7 +15,8 @@ const RANK_VARIABLES: [&str; 5] = ["RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "P
 #[derive(Default)]
 pub struct LazyFile {
     file: OnceLock<TraceFile>,
-    creation: Mutex<()>,
+    /// The nonce of the first try, so that a launcher's next file replaces one that could not be mapped.
+    creation: Mutex<Option<u64>>,
 }
 
 impl LazyFile {
@@ -35,12 +36,13 @@ impl LazyFile {
         if let Some(file) = self.get() {
             return Ok(file);
         }
-        let _creating = self.creation.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut nonce = self.creation.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(file) = self.get() {
             return Ok(file);
         }
         let runtime = runtime::get().ok_or(io::ErrorKind::NotFound)?;
-        let identity = identify(session, start, runtime.has_unseen_past());
+        let identity =
+            identify(session, *nonce.get_or_insert_with(host::nonce), start, runtime.has_unseen_past());
         let file = TraceFile::create(session, identity, hides_from_children)?;
         let file = self.file.get_or_init(|| file);
         catch_up(file);
@@ -50,10 +52,10 @@ impl LazyFile {
 }
 
 /// Read at the first event, not when attaching, since workers often set their own rank after they start.
-fn identify(session: &Session, start: Nanos, has_unseen_past: bool) -> Identity {
+fn identify(session: &Session, nonce: u64, start: Nanos, has_unseen_past: bool) -> Identity {
     let rank = |name| std::str::from_utf8(&variable(name)?).ok()?.trim().parse::<u32>().ok();
     let mut identity = Identity::zeroed();
-    identity.nonce = host::nonce();
+    identity.nonce = nonce;
     identity.pid = rustix::process::getpid().as_raw_pid().cast_unsigned();
     identity.parent_pid = rustix::process::Pid::as_raw(rustix::process::getppid()).cast_unsigned();
     identity.rank = RANK_VARIABLES.into_iter().find_map(rank).map_or(-1, i64::from);

@@ -59,8 +59,9 @@ pub fn begin(folder: &Path, settings: &Settings) -> io::Result<()> {
     if !MEMBERSHIP.is_current(None) {
         return Err(busy());
     }
-    let mut new = Membership::join(folder, settings, None)?;
-    new.leader = last.as_ref().and_then(|last| last.leader).or_else(Leader::create);
+    let leader = last.as_ref().and_then(|last| last.leader);
+    let mut new = Membership::join(folder, settings, leader)?;
+    new.leader = leader.or_else(Leader::create);
     if let Some(leader) = new.leader {
         leader.announce(new.session.folder(), new.session.control());
         new.seen_sessions = leader.sessions().into();

@@ -14,6 +14,7 @@ use mstx_format::{Counter, Nanos, TraceHeader};
 
 use super::carry::{Carry, WholeBlock, read_words, whole_blocks};
 use super::trim::{Extent, Input, trim};
+use crate::segment::SEALED;
 use crate::trace_file::read_header;
 use crate::{Session, TraceFile, disk, host, index, names};
 
@@ -44,6 +45,12 @@ impl<'a> Victim<'a> {
         let trace = session.path(format_args!("{process}.mstx"));
         let file = disk::open_own(&trace, &disk::private())?;
         Ok(Self { session, header: read_header(&file)?, trace, file, progress })
+    }
+
+    /// One that a power loss has damaged is begun again. Readers then find its blocks missing, and say so.
+    fn carry(&self) -> io::Result<Carry> {
+        Carry::read(&self.trace, &self.header.identity)
+            .or_else(|error| if is_damage(&error) { Ok(Carry::default()) } else { Err(error) })
     }
 
     fn draft(&self) -> io::Result<Draft> {
@@ -90,6 +97,10 @@ impl<'a> Victim<'a> {
     }
 }
 
+fn is_damage(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::Other
+}
+
 fn remove(session: &Session, path: &Path) -> io::Result<()> {
     let bytes = disk::size(path);
     fs::remove_file(path).map(|()| session.control().usage().add(-(bytes as i64)))
@@ -103,22 +114,22 @@ pub(super) fn delete_segments(
     progress: &dyn Fn(),
 ) -> io::Result<()> {
     match Victim::open(session, process, progress) {
-        // Their blocks were counted with their trace file.
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        // Their blocks were counted with their trace file, or cannot be read without it.
+        Err(error) if error.kind() == ErrorKind::NotFound || is_damage(&error) => {}
         victim => {
             let victim = victim?;
             let (draft, identity) = (victim.draft()?, &victim.header.identity);
-            // A writer that finds its segment read-only after a write repeats the write in another. Some file systems
+            // A writer that finds its segment sealed after a write repeats the write in another. Some file systems
             // have no modes, and there the writer notices only once the segment is gone.
             let seal_and_read = |path: &PathBuf| {
                 let file = disk::open_to_read(path)?;
-                let _ = file.set_permissions(Permissions::from_mode(0o400));
+                let _ = file.set_permissions(Permissions::from_mode(SEALED));
                 progress();
                 read_words(file)
             };
             let segments: Vec<_> = paths.iter().map(seal_and_read).collect::<io::Result<_>>()?;
             let blocks = segments.iter().flat_map(|segment| whole_blocks(segment, identity.nonce)).collect();
-            victim.absorb(draft, Carry::read(&victim.trace, identity)?, blocks)?;
+            victim.absorb(draft, victim.carry()?, blocks)?;
         }
     }
     paths.iter().try_for_each(|path| remove(session, path).inspect(|()| progress()))
@@ -137,7 +148,7 @@ pub(super) fn retire(session: &Session, process: &str, progress: &dyn Fn()) -> i
         return file.set_modified(time + Duration::from_micros(1)).map(|()| true);
     }
 
-    let (mut carry, mut slots) = (Carry::read(trace, identity)?, Vec::new());
+    let (mut carry, mut slots) = (victim.carry()?, Vec::new());
     index::slot_blocks(file, trace, header, false, &mut slots)?;
     slots.retain(|block| !carry.deleted_blocks.contains(block.header.label.sequence));
     slots.sort_unstable_by_key(|block| block.header.label.sequence);
@@ -166,11 +177,11 @@ pub(super) fn retire(session: &Session, process: &str, progress: &dyn Fn()) -> i
     }
     if taken < slots.len() {
         let draft = victim.draft()?;
-        carry = Carry::read(trace, identity)?;
+        carry = victim.carry()?;
         return victim.absorb(draft, carry, blocks).map(|()| false);
     }
 
-    // Readers pass over a trace from the moment that it is marked, so a kill leaves its events counted once.
+    // Readers pass over a trace from the moment that it is marked, so no event is counted twice.
     let (mapped, counts, losses) =
         (TraceFile::open(trace.clone())?, session.control().counts(), session.control().losses());
     if mapped.status().counter(Counter::Retirements).add(1) == 0 {

@@ -159,9 +159,13 @@ impl Survey {
 
 fn order_if_deletable(session: &Session, name: &str, file: SessionFile<'_>) -> Option<u64> {
     match file {
-        SessionFile::Segment { number, .. } => Some(number),
+        SessionFile::Segment { number, .. } => {
+            session.path(name).symlink_metadata().is_ok_and(|file| disk::is_own(&file)).then_some(number)
+        }
         SessionFile::Trace { .. } => {
-            let file = disk::open_to_read(&session.path(name)).ok()?;
+            let file = disk::open_to_read(&session.path(name))
+                .ok()
+                .filter(|file| file.metadata().is_ok_and(|it| disk::is_own(&it)))?;
             let header = read_header(&file).ok()?;
             liveness::has_ended(&file, &header).then_some(header.identity.start.0)
         }
