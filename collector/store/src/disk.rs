@@ -65,6 +65,25 @@ pub(crate) fn let_go(map: &MmapRaw) {
     }
 }
 
+/// Whether the file is on one of the usual file systems whose operations wait for no server.
+pub(crate) fn is_local(file: &File) -> bool {
+    use libc::{
+        BTRFS_SUPER_MAGIC, EXT4_SUPER_MAGIC, F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,
+        XFS_SUPER_MAGIC,
+    };
+    const ZFS: libc::c_long = 0x2fc1_2fc1;
+    let local = [
+        EXT4_SUPER_MAGIC,
+        XFS_SUPER_MAGIC,
+        BTRFS_SUPER_MAGIC,
+        F2FS_SUPER_MAGIC,
+        ZFS,
+        TMPFS_MAGIC,
+        OVERLAYFS_SUPER_MAGIC,
+    ];
+    rustix::fs::fstatfs(file).is_ok_and(|disk| local.contains(&disk.f_type))
+}
+
 /// Fails unless `bytes` more leave the job 5% of the disk or 1 GiB, whichever is less.
 pub fn check_margin(file: &File, bytes: u64) -> io::Result<()> {
     let Ok(disk) = rustix::fs::fstatvfs(file) else { return Ok(()) };

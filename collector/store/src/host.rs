@@ -55,16 +55,6 @@ pub(crate) fn cpu_ns() -> u64 {
     read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
-/// How often the calling thread has had to give up its core.
-pub(crate) fn preemptions() -> i64 {
-    // SAFETY: all zeros is a valid `rusage`, which is valid to write.
-    unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
-        usage.ru_nivcsw
-    }
-}
-
 /// What to add to [`now`] to get Unix-epoch nanoseconds.
 pub fn wall_offset() -> i64 {
     let sample = |_| {

@@ -28,6 +28,10 @@ const WORK_NS: u64 = 2_000_000;
 /// It waits about 5 ms for another's steps. It then writes past the limit, sooner than lose events.
 const WAIT: Duration = Duration::from_micros(100);
 const MAX_WAITS: u32 = 30;
+/// How long a lease lasts without progress. On a network one operation may outlast the short one, and everyone would
+/// take it from everyone.
+const SHORT_LEASE_NS: u64 = 2_000_000;
+const LONG_LEASE_NS: u64 = 100_000_000;
 /// The address space that a step may take.
 const WORKING_BYTES: usize = 32 << 20;
 
@@ -37,8 +41,10 @@ pub(crate) fn reserve(session: &Session, bytes: u64, can_be_deleted: bool) -> io
     let Some(limit) = session.limit().bytes() else { return Ok(()) };
     let usage = session.control().usage();
     let keeps_newest = matches!(session.limit(), Limit::KeepNewest(_));
-    if let Some(lease) = (!keeps_newest && usage.is_survey_due()).then(|| usage.lease(true)).flatten() {
-        let _ = work(session, &lease, u64::MAX, host::cpu_ns() + WORK_NS);
+    if let Some(lease) =
+        (!keeps_newest && usage.is_survey_due()).then(|| usage.lease(LONG_LEASE_NS)).flatten()
+    {
+        let _ = work(session, &lease, u64::MAX);
     }
     // Blocks are small, and are counted late so that surveys do not miss those of callers who wait.
     let (early, late) = if can_be_deleted { (0, bytes) } else { (bytes, 0) };
@@ -63,23 +69,22 @@ fn make_room(session: &Session, limit: u64) -> io::Result<()> {
         return Ok(());
     }
     // Waits are counted and not timed, or a caller on a busy machine would give up without having had a core.
-    let (cpu_deadline, mut waits) = (host::cpu_ns() + WORK_NS, 0);
+    let (cpu_start, mut waits) = (host::cpu_ns(), 0);
     loop {
-        let mut has_worked = false;
-        match usage.lease(!is_over_limit(session)) {
-            Some(lease) if work(session, &lease, target, cpu_deadline)? => {
-                return Err(ErrorKind::QuotaExceeded.into());
-            }
-            Some(lease) => has_worked = lease.renew(),
+        let is_urgent = is_over_limit(session) && session.is_local();
+        match usage.lease(if is_urgent { SHORT_LEASE_NS } else { LONG_LEASE_NS }) {
+            Some(lease) if work(session, &lease, target)? => return Err(ErrorKind::QuotaExceeded.into()),
             None if is_over_limit(session) => std::thread::sleep(WAIT),
-            None => {}
+            _ => {}
         }
         waits += 1;
         // Far past the limit, with a lease that is short and so soon taken from anyone who lags, it is the deleting
         // that cannot keep up. Calls then slow down, as they do for a slow disk.
-        let is_behind = usage.bytes() > limit + limit / 32 && usage.is_lease_short();
-        let is_spent = waits >= MAX_WAITS || host::cpu_ns() >= cpu_deadline;
-        if !is_over_limit(session) || (is_spent && (has_worked || !is_behind)) {
+        let is_behind = usage.bytes() > limit + limit / 32 && session.is_local();
+        let cpu_ns = host::cpu_ns() - cpu_start;
+        let is_spent =
+            if is_behind { cpu_ns >= 3 * WORK_NS } else { waits >= MAX_WAITS || cpu_ns >= WORK_NS };
+        if is_spent || !is_over_limit(session) {
             return Ok(());
         }
     }
@@ -91,10 +96,10 @@ fn is_over_limit(session: &Session) -> bool {
 
 /// Takes steps until the folder holds at most `target` bytes, or time is up. Returns whether it found nothing to
 /// delete.
-fn work(session: &Session, lease: &Lease<'_>, target: u64, cpu_deadline: u64) -> io::Result<bool> {
+fn work(session: &Session, lease: &Lease<'_>, target: u64) -> io::Result<bool> {
     // Under `ulimit -v` a failed allocation would abort the program, so ask for the address space first.
     drop(memmap2::MmapOptions::new().len(WORKING_BYTES).no_reserve_swap().map_anon()?);
-    let deadline = host::now().plus(WORK_NS);
+    let (deadline, cpu_deadline) = (host::now().plus(WORK_NS), host::cpu_ns() + WORK_NS);
     let has_time = || host::now() < deadline || (is_over_limit(session) && host::cpu_ns() < cpu_deadline);
     let mut survey = Survey::load(session)?;
     let result = steps(session, &mut survey, lease, target, has_time);

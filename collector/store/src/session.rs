@@ -30,6 +30,7 @@ pub struct Session {
     host_key: String,
     control: Control,
     limit: Limit,
+    is_local: bool,
     launcher: Option<LauncherKey>,
 }
 
@@ -44,12 +45,13 @@ impl Session {
             || disk::open_own(&folder.join(format!("{host_key}.control")), disk::private().create(true));
         let create = || DirBuilder::new().recursive(true).mode(0o700).create(&folder).and_then(|()| open());
         let ask = |error| launcher.and_then(|key| key.request(None, || true).ok()).ok_or(error);
-        let control = Control::join(open().or_else(ask).or_else(|_| create())?, settings)?;
+        let file = open().or_else(ask).or_else(|_| create())?;
+        let (is_local, control) = (disk::is_local(&file), Control::join(file, settings)?);
         sandbox::note_joined();
         if settings.limit != Limit::None {
             let _ = DirBuilder::new().mode(0o700).create(folder.join(names::RETENTION));
         }
-        Ok(Self { folder, held: None, host_key, control, limit: settings.limit, launcher })
+        Ok(Self { folder, held: None, host_key, control, limit: settings.limit, is_local, launcher })
     }
 
     /// Makes it a launcher's session, which follows its folder if that is moved, and admits those who have `key`.
@@ -83,6 +85,10 @@ impl Session {
     /// The path of one of them.
     pub(crate) fn path(&self, name: impl Display) -> PathBuf {
         self.held.as_ref().map_or(&self.folder, |held| &held.1).join(name.to_string())
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.is_local
     }
 
     pub(crate) fn host_key(&self) -> &str {
