@@ -4,12 +4,14 @@ use bytemuck::Zeroable;
 
 use super::{BlockFull, Encoder, halves};
 use crate::Nanos;
+use crate::block::{Commit, word_sum};
 use crate::extension::{TaskParent, Termination, TrackId, TrackKind, timed, untimed};
 use crate::record::{cut, join, kind};
 use crate::text_hash::{hash_text, same_text};
 use crate::value::{Argument, Key, MAX_ARGUMENTS, MAX_KEY_BYTES, MAX_VALUE_BYTES, Value, key_at};
 
 pub(super) const KEY_BUCKETS: usize = 512;
+const SHORT_KEY_BYTES: usize = 32;
 
 /// A change of track, which can be taken back while it is the last record.
 #[derive(Clone, Copy, Zeroable)]
@@ -84,8 +86,40 @@ impl Encoder {
         })
     }
 
+    /// The usual case of [`arguments`](Self::arguments), in one pass and with no call: numbers whose short names the
+    /// block has defined. Otherwise it writes nothing and returns `None`. If their event then cannot follow, the
+    /// result must go to [`take_back`](Self::take_back).
+    #[inline(always)]
+    pub fn try_arguments<'a>(
+        &mut self,
+        payload: &mut [u32],
+        arguments: &[impl Copy + Into<Argument<'a>>],
+    ) -> Option<Commit> {
+        let words = Some(3 * arguments.len()).filter(|_| (1..=MAX_ARGUMENTS).contains(&arguments.len()))?;
+        let (written, free) = payload.split_at_mut_checked(self.length())?;
+        let (head, entries) = free.get_mut(..1 + words)?.split_first_mut()?;
+        let mut sum = join(kind::EXTENDED, untimed::ARGUMENTS, 4 * words as u32);
+        *head = sum;
+        for (entry, &argument) in entries.as_chunks_mut().0.iter_mut().zip(arguments) {
+            let Argument { name, value } = argument.into();
+            let (value_type, Ok(bits)) = value.encode() else { return None };
+            let (key, [low, high]) = (self.short_key(written, Key { text: name, domain: 0 })?, halves(bits));
+            *entry = [u32::from(key) << 16 | value_type, low, high];
+            sum = sum.wrapping_add(word_sum(entry));
+        }
+        let before = self.commit();
+        self.extend(1 + words, sum);
+        Some(before)
+    }
+
+    /// Undoes [`try_arguments`](Self::try_arguments).
+    #[inline(always)]
+    pub fn take_back(&mut self, before: Commit) {
+        self.commit = bytemuck::cast(before);
+    }
+
     /// Appends a counter's value. Text counts as 0.
-    #[inline]
+    #[inline(always)]
     pub fn counter<'d>(
         &mut self,
         payload: &mut [u32],
@@ -173,8 +207,39 @@ impl Encoder {
     /// The word at which the key is defined. The buckets need no clearing, since each is only a guess.
     #[inline(always)]
     fn key(&mut self, payload: &mut [u32], key: Key<'_>) -> Result<u16, BlockFull> {
-        let key = Key { text: cut(key.text, MAX_KEY_BYTES), ..key };
-        let bucket = hash_text(key.text, key.domain.into()) as usize % KEY_BUCKETS;
+        match payload.get(..self.length()).and_then(|written| self.short_key(written, key)) {
+            Some(start) => Ok(start),
+            None => self.any_key(payload, key.text, key.domain),
+        }
+    }
+
+    /// The same for a short key that is its bucket's first guess, with no loop and no call.
+    #[inline(always)]
+    fn short_key(&self, written: &[u32], key: Key<'_>) -> Option<u16> {
+        // Each arm is compiled for its own lengths, so the length is tested once.
+        match key.text.len() {
+            4..8 => self.first_guess(written, key),
+            8..16 => self.first_guess(written, key),
+            0..4 => self.first_guess(written, key),
+            16..=SHORT_KEY_BYTES => self.first_guess(written, key),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn first_guess(&self, written: &[u32], key: Key<'_>) -> Option<u16> {
+        let [start, _] = self.keys[bucket_of(key)];
+        let window = written.get(start.into()..usize::from(start) + 2 + SHORT_KEY_BYTES / 4)?;
+        let (head, text) = window.split_first_chunk::<2>()?;
+        (bytemuck::cast::<_, u64>(*head) == bytemuck::cast(definition_head(key))
+            && same_text(key.text, bytemuck::cast_slice(text).get(..key.text.len())?))
+        .then_some(start)
+    }
+
+    #[inline(never)]
+    fn any_key(&mut self, payload: &mut [u32], text: &[u8], domain: u32) -> Result<u16, BlockFull> {
+        let key = Key { text: cut(text, MAX_KEY_BYTES), domain };
+        let bucket = bucket_of(key);
         let written = payload.get(..self.length()).unwrap_or_default();
         let is_it = |&start: &u16| {
             key_at(written, start.into())
@@ -188,9 +253,19 @@ impl Encoder {
 
     #[cold]
     fn define_key(&mut self, payload: &mut [u32], key: Key<'_>, bucket: usize) -> Result<u16, BlockFull> {
-        let (start, bytes) = (self.length() as u16, 4 + key.text.len() as u32);
-        self.push_text(payload, [join(kind::EXTENDED, untimed::KEY, bytes), key.domain], key.text)?;
+        let start = self.length() as u16;
+        self.push_text(payload, definition_head(key), key.text)?;
         self.keys[bucket] = [start, self.keys[bucket][0]];
         Ok(start)
     }
+}
+
+#[inline(always)]
+fn bucket_of(key: Key<'_>) -> usize {
+    hash_text(key.text, key.domain.into()) as usize % KEY_BUCKETS
+}
+
+#[inline(always)]
+fn definition_head(key: Key<'_>) -> [u32; 2] {
+    [join(kind::EXTENDED, untimed::KEY, 4 + key.text.len() as u32), key.domain]
 }

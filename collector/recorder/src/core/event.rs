@@ -114,11 +114,17 @@ impl<'a, E: Event, A: Copy + Into<Argument<'a>>> Event for With<'a, E, A> {
 
     #[inline(always)]
     fn write<const FAST: bool>(self, scope: Scope, place: Place<'_>) -> Option<u64> {
-        let Self(event, arguments) = self;
-        if !arguments.is_empty() {
-            place.state.encoder.arguments(place.payload, arguments, false, event.room(scope)).ok()?;
+        let (Self(event, arguments), Place { state, payload, time }) = (self, place);
+        if FAST {
+            let before = state.encoder.try_arguments(payload, arguments)?;
+            let result = event.write::<true>(scope, Place { state, payload, time });
+            result.is_none().then(|| state.encoder.take_back(before));
+            return result;
         }
-        event.write::<false>(scope, place)
+        if !arguments.is_empty() {
+            state.encoder.arguments(payload, arguments, false, event.room(scope)).ok()?;
+        }
+        event.write::<false>(scope, Place { state, payload, time })
     }
 
     fn text(&self) -> &[u8] {
