@@ -59,6 +59,7 @@ def test_no_call_allocates_after_attaching(recorder, mode):
         "threads": 3,
         "marks": 3,
         "ranges": 60_000,
+        "counter_samples": 60_000,
         "misused_calls": 60_000,
     }
 

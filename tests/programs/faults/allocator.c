@@ -44,7 +44,10 @@ static void *use_everything(void *unused) {
     for (int step = 0; step < 20000; step++) {
         snprintf(name, sizeof name, "domain %d", step);
         mstxDomainHandle_t domain = mstxDomainCreateA(name);
-        mstxDomainRangeEnd(domain, mstxDomainRangeStartA(domain, name, NULL));
+        mstxTaskId task = mstxTaskCreate(MSTX_PARENT_CURRENT), outer = mstxTaskEnter(task);
+        mstxDomainRangeEnd(domain, mstxRangeStartWith(domain, name, NULL, MSTX_ARGS(mstxText(name, name))));
+        mstxCounter(domain, mstxInt("step", step));
+        mstxTaskEnter(outer), mstxTaskEnd(task);
         mstxDomainDestroy(domain);
         mstxDomainMarkA(domain, "misuse", NULL);
     }

@@ -3,7 +3,7 @@
 //! one request is slow.
 
 use std::io::{Read, Write};
-use std::pin::pin;
+use std::pin::Pin;
 use std::task::Poll;
 use std::time::Duration;
 use std::{env, future, net, thread};
@@ -24,12 +24,12 @@ async fn query(id: u8) {
     sleep(Duration::from_millis(if id == SLOW_REQUEST { 1000 } else { 20 })).await;
 }
 
-async fn join(left: impl Future, right: impl Future) {
-    let (mut left, mut right, mut done) = (pin!(left), pin!(right), [false; 2]);
+/// As `join!` does, it drops each future once that is done.
+async fn join(left: impl Future<Output = ()> + Send, right: impl Future<Output = ()> + Send) {
+    let mut running: Vec<Pin<Box<dyn Future<Output = ()> + Send>>> = vec![Box::pin(left), Box::pin(right)];
     future::poll_fn(|context| {
-        done[0] = done[0] || left.as_mut().poll(context).is_ready();
-        done[1] = done[1] || right.as_mut().poll(context).is_ready();
-        if done == [true; 2] { Poll::Ready(()) } else { Poll::Pending }
+        running.retain_mut(|future| future.as_mut().poll(context).is_pending());
+        if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }
     })
     .await;
 }
