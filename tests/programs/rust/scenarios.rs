@@ -155,7 +155,7 @@ fn values() {
     mark!(domain: NET, args: { rows, "a.b" = -1_i8, phase = phase.to_uppercase() }, "marked {rows}");
     range!(args: { rate = 0.5, rows }, "ranged").end_with(&args! { rows = u64::MAX, hit = true });
     NET.counter("loss", 0.25_f32);
-    Parser(()).log_in("ann", &[1, 2], "secret", (0, 0));
+    Parser(()).log_in("ann", [1, 2], "secret", (0, 0));
     quiet("secret");
 }
 
