@@ -1,4 +1,4 @@
-"""The whole pipeline against a model: random threads, hand-offs, overlaps, pools, pauses, forks, limits and kills.
+"""The whole pipeline against a model: random threads, hand-offs, pools, pauses, forks, limits and kills.
 
 MSTX_MODEL_SEEDS=1000:1200 runs other seeds.
 """
@@ -60,7 +60,10 @@ def record(folder, seed):
     else:
         variables = harness.mstx("env", "--output", folder, "--format", "json", *options).stdout
         argv, env = words, json.loads(variables)
-    victim, moment = choose.choice([None, "all", "first"]), choose.randrange(OPERATIONS // 4, OPERATIONS - 1000)
+    victim, moment = (
+        choose.choice([None, "all", "first"]),
+        choose.randrange(OPERATIONS // 4, OPERATIONS - 1000),
+    )
 
     def has_come():
         logs = [path.read_bytes() for path in folder.glob("*.log")]

@@ -1,4 +1,4 @@
-"""A process that loses its way to the folder: by `setuid`, `chroot`, a seccomp filter, or the folder's move."""
+"""A process that loses its way to the folder: by `setuid`, `chroot`, a seccomp filter or a move."""
 
 import os
 import shutil
@@ -38,7 +38,11 @@ def record(way, tmp_path, *actions, before=(), options=()):
 def test_under_a_launcher_nothing_is_lost(loss, _, worker, tmp_path):
     recording = record("launcher", tmp_path, 1, loss, STEPS, worker, STEPS)
     counts = totals(recording)
-    assert (counts["ranges"], counts["marks"], counts.get("dropped_events")) == (2 * STEPS + 1, 2 * STEPS + 1, None)
+    assert (counts["ranges"], counts["marks"], counts.get("dropped_events")) == (
+        2 * STEPS + 1,
+        2 * STEPS + 1,
+        None,
+    )
 
 
 @pytest.mark.parametrize("loss", ["filter", pytest.param("chroot", marks=as_root)])
@@ -72,7 +76,9 @@ def test_with_no_launcher_the_report_gives_the_cause_and_the_remedy(loss, cause,
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_confined_process_does_not_wait_for_a_launcher_that_is_lost(blow, tmp_path):
-    command = Recorder("launcher", tmp_path).command(program("confined.c"), tmp_path, 1, "filter", "wait", STEPS, "wait")
+    command = Recorder("launcher", tmp_path).command(
+        program("confined.c"), tmp_path, 1, "filter", "wait", STEPS, "wait"
+    )
     with harness.spawn(command) as job:
         job.stdout.readline()
         os.kill(job.pid, blow)
@@ -89,8 +95,15 @@ def test_a_program_that_starts_unprivileged_is_recorded(tmp_path):
         Path(public).chmod(0o755)
         worker = shutil.copy(program("confined.c"), public)
         as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-        harness.mstx("collect", "--quiet", "--output", tmp_path, "--", *as_nobody, worker, "/", STEPS, "fork", 10)
-    assert totals(Recording(tmp_path)) == {"processes": 2, "threads": 2, "ranges": STEPS + 10, "marks": STEPS + 10}
+        harness.mstx(
+            "collect", "--quiet", "--output", tmp_path, "--", *as_nobody, worker, "/", STEPS, "fork", 10
+        )
+    assert totals(Recording(tmp_path)) == {
+        "processes": 2,
+        "threads": 2,
+        "ranges": STEPS + 10,
+        "marks": STEPS + 10,
+    }
     assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
 
 
@@ -100,4 +113,4 @@ def test_where_closing_a_file_waits_for_a_server_few_blocks_do_so(tmp_path):
     recording = record("alone", tmp_path, STEPS, before=before)
     assert recorded_calls(totals(recording)) == 3 * STEPS
     blocks = next(tmp_path.rglob("*.seg")).read_bytes().count(b"\xb8seg")
-    assert 0 < len(log.read_bytes()) <= 1 + blocks // 12
+    assert 0 < len(log.read_bytes()) <= 1 + blocks // 7

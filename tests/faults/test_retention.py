@@ -80,7 +80,7 @@ OVERLAY = """
     mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged
     cd merged; exec "$@"
 """
-# Each keeps a range open while a neighbour fills the limit many times, and reports meanwhile and afterwards.
+# One keeps a range open while a neighbour fills the limit many times. It reports meanwhile and afterwards.
 NEIGHBOURS = """
     eval "$("$1" env --output . --storage-limit 1MB)"
     mkfifo orders answers; $3 "$2" < orders > answers & exec 8> orders 9< answers
@@ -103,7 +103,8 @@ def test_a_live_process_keeps_its_trace_where_no_lock_shows_it(place, tmp_path):
     around, inside = [program("refuse.c"), "flock"], []
     if place == "overlay":
         around = [*unshare("-Urm"), "sh", "-ec", OVERLAY, "sh", tmp_path]
-        if harness.run([*around[:-1], tmp_path / "trial", "true"], status=None, preexec_fn=(tmp_path / "trial").mkdir).returncode:
+        (tmp_path / "trial").mkdir()
+        if harness.run([*around[:-1], tmp_path / "trial", "true"], status=None).returncode:
             pytest.skip("needs overlayfs in a user namespace")
     elif "container" in place:
         inside = unshare("-Urpf")

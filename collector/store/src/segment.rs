@@ -11,8 +11,8 @@ use mstx_format::Counter;
 
 use crate::{Limit, Session, Slot, TraceFile, disk, host, names};
 
-/// The most blocks in one write.
-pub(crate) const MAX_BATCH: usize = 16;
+/// The most blocks in one write, which must take a caller well under 10 ms.
+pub(crate) const MAX_BATCH: usize = 8;
 /// The mode that a deleter gives a segment before it reads it. No umask leaves a new one so.
 pub(crate) const SEALED: u32 = 0o500;
 /// On a file system with no real modes or link counts, every segment may look sealed.

@@ -87,12 +87,12 @@ fn read(folder: &Path, only: Option<&str>) -> io::Result<FolderSnapshot> {
     }
 
     let (mut segments, mut orphans) = (Vec::new(), BTreeMap::new());
-    names::list(folder, |name, file| match file {
-        SessionFile::Segment { process, number } => match traces.get_key_value(process) {
+    names::list(folder, |name, file| {
+        let SessionFile::Segment { process, number } = file else { return };
+        match traces.get_key_value(process) {
             Some((key, _)) => segments.push((number, key.as_str(), folder.join(name))),
             None => drop(orphans.insert(format!("{process}.mstx"), folder.join(name))),
-        },
-        _ => {}
+        }
     })?;
     // A trace file that exists by now belongs to a process that started after the snapshot did.
     let is_lost =
@@ -110,25 +110,13 @@ fn read(folder: &Path, only: Option<&str>) -> io::Result<FolderSnapshot> {
         let pinned = (descriptors > 0).then(|| Source::pinned(path.clone()).ok()).flatten();
         descriptors -= u64::from(pinned.is_some());
         let source = pinned.unwrap_or_else(|| Source::closed(path));
-        processes.get_mut(key).into_iter().for_each(|(_, sources)| sources.push((number, source.clone())));
+        if let Some((_, sources)) = processes.get_mut(key) {
+            sources.push((number, source));
+        }
     }
 
     for (mut process, sources) in processes.into_values() {
-        let read_carry = |process: &ProcessSnapshot| Carry::read(&process.path, &process.identity);
-        let early = may_delete.then(|| read_carry(&process));
-        let suspects = process.suspects.len();
-        // Format 1 leaves a deleted segment behind if its deleter is killed.
-        let ignored = (process.identity.version() == 1).then(|| read_carry(&process).ok()).flatten();
-        let ignored = ignored.map(|carry| carry.deletion.eviction).filter(|eviction| eviction.crc != 0);
-        for (_, source) in
-            sources.iter().filter(|(number, _)| ignored.is_none_or(|it| it.last_segment != *number))
-        {
-            process.add_segment(source);
-        }
-        // The earlier copy leaves more to read, and serves unless a segment has gone since.
-        let carry =
-            early.filter(|_| process.suspects.len() == suspects).unwrap_or_else(|| read_carry(&process));
-        let carry = carry.unwrap_or_else(|error| {
+        let carry = process.add_segments(&sources).unwrap_or_else(|error| {
             problem(names::carry_path(&process.path), format!("{error}; deleted events are not counted"));
             Carry::default()
         });

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use mstx_format::{Counter, HeaderError, Identity, Nanos, Status, TraceHeader, state};
 
@@ -38,7 +39,7 @@ pub struct ProcessSnapshot {
     /// Blocks that were written and cannot be found.
     pub missing_blocks: u64,
     /// Files that held something besides blocks. A kill during a write does that too, and loses nothing.
-    pub(super) suspects: Vec<PathBuf>,
+    suspects: Vec<PathBuf>,
 }
 
 fn checked(header: Box<TraceHeader>) -> Result<Box<TraceHeader>, HeaderError> {
@@ -93,8 +94,22 @@ impl ProcessSnapshot {
         self.status().counter(counter).get().unwrap_or(0)
     }
 
-    /// Adds a segment's blocks.
-    pub(super) fn add_segment(&mut self, source: &std::sync::Arc<Source>) {
+    /// Adds the blocks of its numbered segments, and returns the carry file that goes with them.
+    pub(super) fn add_segments(&mut self, sources: &[(u64, Arc<Source>)]) -> io::Result<Carry> {
+        let (carry, suspects) = (Carry::read(&self.path, &self.identity), self.suspects.len());
+        // Format 1 leaves a deleted segment behind if its deleter is killed.
+        let eviction =
+            carry.as_ref().ok().map(|carry| carry.deletion.eviction).filter(|eviction| eviction.crc != 0);
+        for (_, source) in
+            sources.iter().filter(|(number, _)| eviction.is_none_or(|it| it.last_segment != *number))
+        {
+            self.add_segment(source);
+        }
+        // The earlier copy leaves more to read, and serves unless a segment has gone since.
+        if self.suspects.len() == suspects { carry } else { Carry::read(&self.path, &self.identity) }
+    }
+
+    fn add_segment(&mut self, source: &Arc<Source>) {
         if !index::drained_blocks(source, self.identity.nonce, &mut self.blocks).unwrap_or(false) {
             self.suspects.push(source.path().to_owned());
         }
