@@ -23,21 +23,19 @@ impl Activity {
 
     #[inline(always)]
     fn add(&mut self, first: Timestamp, last: Timestamp, busy_ns: u64) {
-        *self = Self {
-            first: self.first.min(first),
-            last: self.last.max(last),
-            busy_ns: self.busy_ns.saturating_add(busy_ns),
-            ..*self
-        };
+        (self.first, self.last) = (self.first.min(first), self.last.max(last));
+        self.busy_ns = self.busy_ns.saturating_add(busy_ns);
     }
 
     /// Tasks overlap, so their self times do not add up. They count while any is open and no local range is.
     #[inline(always)]
     fn count_open(&mut self, start: &Start, now: Timestamp, change: i32) {
-        if self.open[1] > 0 && self.open[0] == 0 {
-            self.busy_ns = self.busy_ns.saturating_add(now.since(self.accounted));
+        if self.open[1] > 0 || start.task.is_some() {
+            let from = std::mem::replace(&mut self.accounted, now);
+            if self.open[1] > 0 && self.open[0] == 0 {
+                self.busy_ns = self.busy_ns.saturating_add(now.since(from));
+            }
         }
-        self.accounted = now;
         if start.placement.is_local() {
             let open = &mut self.open[usize::from(start.task.is_some())];
             *open = open.wrapping_add_signed(change);
