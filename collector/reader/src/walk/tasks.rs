@@ -51,7 +51,7 @@ impl<Open> State<Open> {
 struct Node<Open> {
     /// `None` once it has ended.
     id: Option<u64>,
-    task: TrackId,
+    task: Task,
     parent: Option<Parent>,
     /// The `outer` of its children.
     outer: Option<Open>,
@@ -135,7 +135,7 @@ impl<Open: Clone> Tasks<Open> {
         let at = self.free.pop().unwrap_or(self.nodes.len() as u32);
         let node = Node {
             id: Some(id),
-            task,
+            task: Task { id: task.0, device: state.device },
             parent,
             outer: open.or(outer).cloned(),
             older: state.innermost,
@@ -169,9 +169,10 @@ impl<Open: Clone> Tasks<Open> {
     /// all must be.
     pub fn end(&mut self, at: u32, end: Option<Timestamp>) -> (Task, Placement, u64) {
         let node = &mut self.nodes[at as usize];
-        let state = self.states.get_mut(&node.task).expect("a task is kept while it has an open range");
-        let task = Task { id: node.task.0, device: state.device };
+        let task = node.task;
         let Some(end) = end else { return (task, Placement::Unfinished, 0) };
+        let state =
+            self.states.get_mut(&TrackId(task.id)).expect("a task is kept while it has an open range");
         node.account(end);
         (node.id, node.outer) = (None, None);
         let Node { parent, older, newer, nest, is_crossing, self_ns, .. } = *node;
