@@ -14,10 +14,10 @@ use mstx_reader::{
 struct Audit {
     marks: u64,
     samples: u64,
-    /// Each start's parent and each end's arguments.
-    details: Vec<String>,
+    contexts: Vec<(Option<u64>, Option<Start>)>,
     starts: Vec<Start>,
-    ends: Vec<(Start, Option<(Timestamp, ThreadId)>, u64)>,
+    /// As text, since a range borrows its arguments.
+    ends: Vec<String>,
 }
 
 impl Visitor for Audit {
@@ -38,14 +38,14 @@ impl Visitor for Audit {
 
     fn start(&mut self, start: &Start, (): &(), context: &Context<'_, Self::Open>) -> Start {
         assert_eq!(start.task, context.task);
-        self.details.push(format!("{:?} {:?}", context.parent, context.outer));
+        self.contexts.push((context.parent, context.outer.copied()));
         self.starts.push(*start);
         *start
     }
 
     fn end(&mut self, range: &Range<'_>, start: Start) {
-        self.ends.push((range.start, range.end, range.self_ns));
-        self.details.push(range.arguments.to_string());
+        self.ends
+            .push(format!("{:?}", (range.start.id, range.end, range.self_ns, range.arguments.to_string())));
         assert!(start.task.is_none() || range.self_ns <= range.duration_ns().unwrap_or(0), "{range:?}");
         assert_eq!(range.start, start);
         assert!(range.end.is_none_or(|(end, _)| end >= start.time), "{range:?} ends before it starts");

@@ -6,6 +6,8 @@ use crate::{Arguments, Context, Name, Placement, Range, Start, Task, ThreadId, T
 
 /// A domain and a span's name.
 type Key = (String, String);
+/// A task, or else a thread.
+type Track = Result<Task, ThreadId>;
 
 #[derive(Clone)]
 pub(super) enum Edge<Label> {
@@ -15,7 +17,7 @@ pub(super) enum Edge<Label> {
 
 /// The spans that have started and not stopped, the latest of each name last.
 #[derive(Clone)]
-pub(super) struct Spans<Open>(BTreeMap<(Result<Task, ThreadId>, Key), Vec<Span<Open>>>);
+pub(super) struct Spans<Open>(BTreeMap<(Track, Key), Vec<Span<Open>>>);
 
 #[derive(Clone)]
 struct Span<Open> {
