@@ -1,5 +1,6 @@
 """JSON Lines, CSV and Parquet hold the same rows."""
 
+import json
 import resource
 from collections import Counter
 
@@ -19,7 +20,7 @@ def mixed(tmp_path_factory):
 
 
 def bag(rows):
-    return Counter(frozenset(row.items()) for row in rows)
+    return Counter(json.dumps(row, sort_keys=True) for row in rows)
 
 
 def as_cells(row):
@@ -68,7 +69,9 @@ def test_parquet_across_row_groups(tmp_path):
     recording = replay(tmp_path, script)
     files, lines = f"{export(recording, 'parquet')}/*/*/*.parquet", export(recording, "jsonl")
     assert duckdb.sql(f"select max(row_group_id) from parquet_metadata('{files}')").fetchall()[0][0] >= 2
-    columns = "kind, name, domain, pid, tid, thread, end_tid, start_ns, end_ns, id"
+    columns = (
+        "kind, name, domain, pid, tid, thread, end_tid, start_ns, end_ns, id, duration_ns, self_ns, parent_id"
+    )
     ours, theirs = (
         f"select {columns} from '{files}'",
         f"select {columns} from read_json('{lines}', sample_size=-1)",

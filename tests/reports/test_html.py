@@ -7,6 +7,8 @@ import pytest
 
 import browser
 import harness
+from exported import HOSTILE_TEXT, REQUESTS
+from puppet import replay
 
 pytestmark = pytest.mark.native
 
@@ -306,3 +308,71 @@ def test_a_filter_that_matches_nothing_gives_a_page_that_says_so(chromium, train
     with browser.open_report(chromium, browser.export(training, "--domain", "absent")) as report:
         assert report.answers()["Events"][0] == "None"
         assert not {"Timeline", "Statistics", "Flame graph"} & set(report.sections())
+
+
+def exact_bars(data):
+    """The name, start and end of the bars in each row, by the name of its track."""
+
+    def bars(row):
+        now = 0
+        for step, length, title in zip(*(row["bars"][at::5] for at in range(3)), strict=True):
+            now += step
+            yield data["titles"][title][1], now, now + length
+
+    return {
+        track["name"]: [list(bars(row)) for row in track["rows"]] for track in data["processes"][0]["tracks"]
+    }
+
+
+def test_tasks_are_drawn_apart_with_their_arguments_and_counters(chromium, tmp_path):
+    with browser.open_report(chromium, browser.export(replay(tmp_path, REQUESTS))) as report:
+        timeline = report.data["timeline"]
+        tracks = exact_bars(timeline)
+        assert {name: [[bar[0] for bar in row] for row in rows] for name, rows in tracks.items()} == {
+            "server": [["serve"]],
+            "tasks 1": [["first", "stuck"], ["query"]],
+            "tasks 2": [["hit"], ["second"], ["render"]],
+        }
+        assert [(line["name"], line["values"]) for line in timeline["counters"]] == [
+            ("=queue", [2, -1]),
+            ("loss (train)", [0.3125, -0.001]),
+        ]
+        origin = tracks["server"][0][0][1] - 1000
+        assert report.hover(origin + 3000, FIRST_ROW + 88) == "loss (train)"
+        assert "0.3125" in report.text(".tooltip")
+        report.page.mouse.click(*report.point(origin + 3000, FIRST_ROW + 128))
+        assert report.text(".selection strong") == "first"
+        facts = report.page.eval_on_selector_all(
+            ".selection dt",
+            "all => Object.fromEntries(all.map(dt => [dt.textContent, dt.nextSibling.textContent]))",
+        )
+        expected = {
+            "Inside": "serve",
+            "batch": "32",
+            "status": "200",
+            "cached": "true",
+            HOSTILE_TEXT: HOSTILE_TEXT,
+        }
+        assert expected.items() <= facts.items()
+        assert report.page.locator("img").count() == 0
+        report.page.locator("#statistics tbody tr", has_text="render").click()
+        assert report.text(".selection strong") == "render"
+        # The two requests take 11 us inside a range of 10.
+        report.page.locator("#flame canvas").hover(position={"x": 20, "y": 33})
+        assert report.text(".tooltip strong") == "serve" and "With its tasks11.0 µs" in report.text(
+            ".tooltip"
+        )
+
+
+def test_tasks_past_the_last_track_are_merged_and_counted(chromium, tmp_path):
+    count = 200
+    script = [
+        step
+        for n in range(count)
+        for step in [("at", 10 * n), ("task", count, 0), ("enter", count), ("start", n, "request")]
+    ]
+    script += [step for n in range(count) for step in [("at", 5000 + 20 * n), ("end", n)]]
+    with browser.open_report(chromium, browser.export(replay(tmp_path, script))) as report:
+        *apart, rest = report.data["timeline"]["processes"][0]["tracks"]
+        assert [[row["bars"][3::5] for row in track["rows"]] for track in apart] == [[[1]]] * 128
+        assert [(row["kind"], row["bars"][3::5]) for row in rest["rows"]] == [("crowd", [71]), ("pins", [1])]

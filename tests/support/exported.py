@@ -14,7 +14,7 @@ from puppet import elsewhere
 DAY = 24 * 3600 * 10**9
 
 # `duration` is None if unfinished. `track` tells rows apart.
-Slice = namedtuple("Slice", "name domain start duration pid track")
+Slice = namedtuple("Slice", "name domain start duration pid track arguments")
 
 
 def export(recording, format, *options):
@@ -38,7 +38,8 @@ def read_csv(path):
 
 def read_parquet(folder):
     table = duckdb.read_parquet(f"{folder}/*/*/*.parquet", hive_partitioning=True)
-    return [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
+    rows = [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
+    return [row | {"args": json.loads(row["args"])} if "args" in row else row for row in rows]
 
 
 class Timeline:
@@ -76,9 +77,9 @@ def read_perfetto(path):
             event = packet.track_event
             name = names[event.name_iid] if event.name_iid else event.name
             domain = categories[event.category_iids[0]] if event.category_iids else None
-            events.append(
-                (event, Slice(name, domain, packet.timestamp, None, pids[event.track_uuid], event.track_uuid))
-            )
+            arguments = {it.name: getattr(it, it.WhichOneof("value")) for it in event.debug_annotations}
+            track = event.track_uuid
+            events.append((event, Slice(name, domain, packet.timestamp, None, pids[track], track, arguments)))
     stacks = defaultdict(list)
     for event, slice in sorted(events, key=lambda pair: pair[1].start):
         if event.type == TrackEvent.TYPE_SLICE_BEGIN:
@@ -86,6 +87,7 @@ def read_perfetto(path):
             assert len(stacks[slice.track]) < 255
         elif event.type == TrackEvent.TYPE_SLICE_END:
             begun = stacks[slice.track].pop()
+            begun.arguments.update(slice.arguments)
             timeline.slices.append(begun._replace(duration=slice.start - begun.start))
         elif event.type == TrackEvent.TYPE_INSTANT:
             timeline.slices.append(slice._replace(duration=0))
@@ -106,7 +108,9 @@ def read_chrome(path):
             timeline.counters[pid, event["name"]].append((time, *event["args"].values()))
         elif event["ph"] != "M":
             duration = {"X": int(event.get("dur", 0) * 1000), "i": 0, "B": None}[event["ph"]]
-            timeline.slices.append(Slice(event["name"], event.get("cat"), time, duration, pid, track))
+            timeline.slices.append(
+                Slice(event["name"], event.get("cat"), time, duration, pid, track, event.get("args", {}))
+            )
         elif event["name"] == "process_name":
             timeline.processes[pid] = event["args"]["name"]
         elif event["name"] == "thread_name":
@@ -162,4 +166,27 @@ MIXED = [
     *(("at", 5000), ("end", 1)),
     *(("at", 6000), *elsewhere(("end", 2))),
     *(("at", 7000), ("mark", "last")),
+]
+
+HOSTILE_TEXT = '=1, "</script><img src=x onerror=alert(1)>\n前'
+
+# Two requests that interleave on one thread, of which one ends on another, and a third that never ends.
+REQUESTS = [
+    ("name", "server"),
+    *(("at", 1000), ("start", 0, "serve"), ("domain", "train"), ("counter", "loss", 0.3125), ("domain",)),
+    *(("task", 1), ("task", 2), ("task", 3)),
+    *(("at", 2000), ("counter", "=queue", 2), ("enter", 1), ("stream", 7)),
+    *(("arg", "batch", 32), ("arg", "shift", -3), ("arg", "ratio", 0.5), ("arg", "cached", "true")),
+    *(("arg", HOSTILE_TEXT, HOSTILE_TEXT), ("arg", "status", 0), ("start", 4, "first"), ("stream", 0)),
+    *(("at", 3000), ("enter", 2), ("start", 5, "second")),
+    *(("at", 4000), ("enter", 1), ("start", 6, "query")),
+    *(("at", 5000), ("enter", 2), ("start", 7, "render")),
+    *(("at", 5500), ("arg", "key", "a"), ("mark", "hit")),
+    *(("at", 6000), ("enter", 1), ("end", 6)),
+    *(("at", 7000), ("arg", "status", 200), ("end", 4), ("enter",), ("end_task", 1)),
+    *(("domain", "train"), ("counter", "loss", -0.001), ("domain",)),
+    *(("at", 8000), ("counter", "=queue", -1), *elsewhere(("enter", 2), ("end", 7))),
+    *(("at", 9000), ("end", 5), ("domain", "train"), ("counter", "loss", "nan"), ("domain",)),
+    *(("at", 10_000), ("enter", 3), ("arg", "tries", 1), ("start", 8, "stuck"), ("enter",)),
+    *(("at", 11_000), ("end", 0)),
 ]

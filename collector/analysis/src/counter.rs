@@ -1,8 +1,10 @@
-//! A quantity over time, as pools and host samples give it to timelines.
+//! A quantity over time, as programs, pools and host samples give it to timelines.
 
+mod samples;
 mod series;
 
 use mstx_reader::Timestamp;
+pub use samples::{for_each_sample, point_of, program_tracks};
 pub(crate) use series::Series;
 
 /// What a counter's values measure.
@@ -15,6 +17,8 @@ pub enum Unit {
     BytesPerSecond,
     /// Percent of one core.
     Percent,
+    /// Whatever the program counts.
+    Number,
 }
 
 /// One line on a timeline.

@@ -29,7 +29,7 @@ mod waiting;
 
 pub use alignment::{Alignment, align};
 pub use calls::{Call, Children, slowest_calls};
-pub use counter::{CounterTrack, Unit, thin};
+pub use counter::{CounterTrack, Unit, for_each_sample, point_of, program_tracks, thin};
 pub use counter_summary::{CounterRow, counter_rows};
 pub use diff::{Change, Comparison, Diff, DiffRow, Side};
 pub use histogram::{Bucket, widen_buckets};

@@ -81,7 +81,14 @@ impl<'a> Array<'a> {
 
     fn slices(&self) -> Slices<'_> {
         let (timeline, events) = (self.timeline, self.events.later());
-        Slices { events, tracks: Tracks::new(timeline), rows: &self.rows, timeline, scratch: Vec::new() }
+        Slices {
+            events,
+            tracks: Tracks::new(timeline),
+            rows: &self.rows,
+            timeline,
+            scratch: Vec::new(),
+            counter_name: String::new(),
+        }
     }
 
     /// Writes the notices and counters of a process, or of none.

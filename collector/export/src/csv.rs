@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use mstx_reader::Outcome;
 
 use crate::lines::{self, CSV_HEADER, Dialect, Separators};
-use crate::{Export, Output, Table, regions};
+use crate::{Export, Output};
 
 struct Csv;
 
@@ -19,13 +19,17 @@ impl Dialect for Csv {
     fn push_text(row: &mut Vec<u8>, text: &str) {
         mstx_views::push_csv_cell(row, text);
     }
+
+    fn push_json(row: &mut Vec<u8>, json: &str) {
+        Self::push_text(row, json);
+    }
 }
 
 pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
-    if export.table == Table::Regions {
-        writeln!(output, "{}", regions::COLUMNS.join(","))?;
-        let before = |column| if column == 0 { "" } else { "," }.to_owned();
-        return regions::write_lines::<Csv>(&export.walk, before, output);
+    if let Some(listing) = export.table.listing() {
+        writeln!(output, "{}", listing.names().join(","))?;
+        let before = |column, _: &str| if column == 0 { "" } else { "," }.to_owned();
+        return listing.write_lines::<Csv>(&export.walk, before, output);
     }
     output.write_all(CSV_HEADER.as_bytes())?;
     lines::write::<Csv>(export, output)

@@ -4,6 +4,8 @@ use mstx_analysis::host::HostUsage;
 use mstx_analysis::{CounterTrack, StepRule, memory};
 use mstx_reader::{Outcome, Walk};
 
+use crate::listing::Listing;
+
 /// What a row is, in the formats that are tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Table {
@@ -12,17 +14,29 @@ pub enum Table {
     Events,
     /// A region of a memory pool.
     Regions,
+    /// A sample of one of the program's counters.
+    Counters,
 }
 
 impl Table {
     /// Every table.
-    pub const ALL: [Self; 2] = [Self::Events, Self::Regions];
+    pub const ALL: [Self; 3] = [Self::Events, Self::Regions, Self::Counters];
 
     /// What users call it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Events => "events",
             Self::Regions => "regions",
+            Self::Counters => "counters",
+        }
+    }
+
+    /// `None` for the events, which are too many to pass cell by cell.
+    pub(crate) fn listing(self) -> Option<&'static Listing> {
+        match self {
+            Self::Events => None,
+            Self::Regions => Some(&crate::regions::LISTING),
+            Self::Counters => Some(&crate::counters::LISTING),
         }
     }
 }
@@ -43,7 +57,7 @@ pub struct Export<'a> {
 }
 
 impl Export<'_> {
-    /// Every counter that belongs on a timeline. The trace is not read again if a walk has found no pools in it.
+    /// The counters of pools and hosts. The trace is not read again if a walk has found no pools in it.
     pub(crate) fn counter_tracks_after(&self, outcome: &Outcome) -> Vec<CounterTrack> {
         let mut tracks =
             if self.may_have_pools(outcome) { memory::counter_tracks(&self.walk) } else { Vec::new() };

@@ -1,4 +1,11 @@
-//! Text as a JSON string.
+//! Text and values as JSON.
+
+use mstx_reader::Arguments;
+
+/// An event's arguments as an object.
+pub(crate) fn json_object(arguments: &Arguments) -> String {
+    serde_json::to_string(arguments).expect("arguments serialise into memory")
+}
 
 /// Appends `text` in quotes.
 pub(crate) fn push_json_string(bytes: &mut Vec<u8>, text: &str) {

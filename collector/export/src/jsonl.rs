@@ -5,7 +5,7 @@ use std::io;
 use mstx_reader::Outcome;
 
 use crate::lines::{self, Dialect, Separators};
-use crate::{Export, Output, Table, regions};
+use crate::{Export, Output};
 
 struct JsonLines;
 
@@ -19,13 +19,16 @@ impl Dialect for JsonLines {
     fn push_text(row: &mut Vec<u8>, text: &str) {
         crate::json::push_json_string(row, text);
     }
+
+    fn push_json(row: &mut Vec<u8>, json: &str) {
+        row.extend_from_slice(json.as_bytes());
+    }
 }
 
 pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outcome> {
-    if export.table == Table::Regions {
-        let before =
-            |column| format!("{}\"{}\":", if column == 0 { '{' } else { ',' }, regions::COLUMNS[column]);
-        return regions::write_lines::<JsonLines>(&export.walk, before, output);
+    if let Some(listing) = export.table.listing() {
+        let before = |column, name: &str| format!("{}\"{name}\":", if column == 0 { '{' } else { ',' });
+        return listing.write_lines::<JsonLines>(&export.walk, before, output);
     }
     lines::write::<JsonLines>(export, output)
 }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod chrome;
+mod counters;
 mod csv;
 mod digits;
 mod export;
@@ -16,6 +17,7 @@ mod interner;
 mod json;
 mod jsonl;
 mod lines;
+mod listing;
 mod msprof;
 mod output;
 mod parquet;

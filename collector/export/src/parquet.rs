@@ -4,23 +4,23 @@ mod batch;
 mod dataset;
 mod dictionary;
 mod events;
-mod regions;
+mod listing;
 mod row_group;
 
 use std::io;
 
 use mstx_reader::Outcome;
 
+use crate::Export;
 use crate::folder::Folder;
-use crate::{Export, Table};
 
-/// With these limits a row group takes some 10 MiB while it is gathered.
+/// With these limits a row group takes some 12 MiB while it is gathered.
 const MAX_ROWS: usize = 1 << 17;
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
 pub(crate) fn write(export: &Export<'_>, folder: &Folder<'_>) -> io::Result<Outcome> {
-    match export.table {
-        Table::Events => events::write(export, folder),
-        Table::Regions => regions::write(export, folder),
+    match export.table.listing() {
+        None => events::write(export, folder),
+        Some(listing) => listing::write(export, listing, folder),
     }
 }

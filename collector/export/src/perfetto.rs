@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mstx_analysis::{CounterTrack, Unit};
+use mstx_analysis::CounterTrack;
 use mstx_reader::Outcome;
-use schema::{clock, counter, event, packet, process, thread, track};
+use schema::{clock, event, packet, process, thread, track};
 use sequence::Sequence;
-use slices::Slices;
+use slices::{ProcessTracks, Slices};
 
 use crate::sink::write_behind;
 use crate::timeline::{NOTICE_ROW, Notice, Timeline, Track, notices};
@@ -30,8 +30,8 @@ pub(crate) fn write(export: &Export<'_>, output: &mut Output) -> io::Result<Outc
         // A track must be declared before another sequence uses it.
         sequence.chunk.send();
 
-        let (_, outcome) = export.walk.in_parallel(|| Slices::new(timeline, new_sequence()));
-        let track_of = |process: Option<usize>| process_tracks.get(&process?).copied();
+        let (_, outcome) = export.walk.in_parallel(|| Slices::new(timeline, &process_tracks, new_sequence()));
+        let track_of = |process: Option<usize>| Some(process_tracks.get(&process?)?.own);
         for process in timeline.processes.iter().map(|&(process, _)| Some(process)).chain([None]) {
             for notice in notices(walk, &outcome, process) {
                 write_notice(&mut sequence, timeline, track_of(process), &notice);
@@ -60,12 +60,15 @@ fn write_clocks(sequence: &mut Sequence<'_>, timeline: &Timeline<'_>) {
     });
 }
 
-/// Returns the track of each process.
-fn declare_rows(sequence: &mut Sequence<'_>, timeline: &Timeline<'_>) -> HashMap<usize, Track> {
-    let tracks: HashMap<_, _> =
-        timeline.processes.iter().map(|&(index, _)| (index, timeline.new_track())).collect();
+/// Returns the tracks of each process.
+fn declare_rows(sequence: &mut Sequence<'_>, timeline: &Timeline<'_>) -> HashMap<usize, ProcessTracks> {
+    let tracks: HashMap<_, _> = timeline
+        .processes
+        .iter()
+        .map(|&(index, _)| (index, ProcessTracks { own: timeline.new_track(), counters: Default::default() }))
+        .collect();
     for &(index, pid) in &timeline.processes {
-        sequence.declare(tracks[&index], None, |fields| {
+        sequence.declare(tracks[&index].own, None, |fields| {
             fields.message(track::PROCESS, |fields| {
                 fields.integer(process::PID, pid.into());
                 fields.text(process::NAME, &timeline.process_name(index));
@@ -107,17 +110,6 @@ fn write_counter(
     line: &CounterTrack,
 ) {
     let row = timeline.new_track();
-    sequence.declare(row, parent, |fields| {
-        fields.text(track::NAME, &line.name);
-        fields.message(track::COUNTER, |fields| match line.unit {
-            Unit::Bytes => fields.integer(counter::UNIT, counter::BYTES),
-            Unit::BytesPerSecond => fields.text(counter::UNIT_NAME, "B/s"),
-            Unit::Percent => fields.text(counter::UNIT_NAME, "%"),
-        });
-    });
-    for &(time, value) in &line.points {
-        sequence.event(event::COUNTER, row, timeline.elapsed(time), |fields| {
-            fields.double(event::DOUBLE_VALUE, value)
-        });
-    }
+    sequence.declare_counter(row, parent, &line.name, line.unit);
+    line.points.iter().for_each(|&(time, value)| sequence.point(row, timeline.elapsed(time), value));
 }

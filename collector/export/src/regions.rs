@@ -1,85 +1,37 @@
-//! The table of memory regions: one row for each, whatever the format.
+//! The table of memory regions.
 
-use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::fmt::Write;
+use std::io;
 
 use mstx_reader::{Outcome, Walk};
 
-use crate::Output;
-use crate::lines::Dialect;
+use crate::listing::{Accept, Cell, Listing};
 
-pub(crate) const COLUMNS: [&str; 14] = [
-    "host",
-    "process",
-    "pid",
-    "rank",
-    "domain",
-    "device",
-    "address",
-    "size",
-    "range",
-    "permissions",
-    "tid",
-    "start_ns",
-    "end_tid",
-    "end_ns",
-];
+pub(crate) const LISTING: Listing = Listing {
+    columns: "
+        required binary domain (STRING); required int64 device; required binary address (STRING);
+        required int64 size (UINT_64); optional binary range (STRING); optional int64 permissions;
+        required int64 tid; required int64 start_ns; optional int64 end_tid; optional int64 end_ns;",
+    for_each,
+};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Value<'a> {
-    Text(Option<&'a str>),
-    Number(Option<u64>),
-}
-
-/// Passes each row to `accept`, with the index of its process.
-pub(crate) fn for_each(
-    walk: &Walk<'_>,
-    mut accept: impl FnMut(usize, [Value<'_>; COLUMNS.len()]) -> io::Result<()>,
-) -> io::Result<Outcome> {
+fn for_each(walk: &Walk<'_>, accept: Accept<'_>) -> io::Result<Outcome> {
     let (job, mut address) = (walk.job, String::new());
-    let small = |number: Option<u32>| Value::Number(number.map(u64::from));
     mstx_analysis::memory::regions(walk, |region| {
-        let process = &job.processes[region.process];
         address.clear();
         write!(address, "{:#x}", region.address).map_err(io::Error::other)?;
-        let row = [
-            Value::Text(Some(&process.host)),
-            Value::Text(Some(&process.key)),
-            small(Some(process.pid)),
-            small(process.rank),
-            Value::Text(Some(region.domain)),
-            small(Some(region.device)),
-            Value::Text(Some(&address)),
-            Value::Number(Some(region.size)),
-            Value::Text(region.range),
-            small(region.permissions),
-            small(Some(job.thread(region.allocated.1).tid)),
-            Value::Number(Some(region.allocated.0.0)),
-            small(region.freed.map(|(_, thread)| job.thread(thread).tid)),
-            Value::Number(region.freed.map(|(time, _)| time.0)),
+        let cells = [
+            Cell::Text(Some(region.domain)),
+            Cell::small(Some(region.device)),
+            Cell::Text(Some(&address)),
+            Cell::Number(Some(region.size)),
+            Cell::Text(region.range),
+            Cell::small(region.permissions),
+            Cell::small(Some(job.thread(region.allocated.1).tid)),
+            Cell::Number(Some(region.allocated.0.0)),
+            Cell::small(region.freed.map(|(_, thread)| job.thread(thread).tid)),
+            Cell::Number(region.freed.map(|(time, _)| time.0)),
         ];
-        accept(region.process, row)
-    })
-}
-
-/// Writes a line for each region, with `before` ahead of each column's value.
-pub(crate) fn write_lines<D: Dialect>(
-    walk: &Walk<'_>,
-    before: impl Fn(usize) -> String,
-    output: &mut Output,
-) -> io::Result<Outcome> {
-    let (before, mut line): ([_; COLUMNS.len()], _) = (std::array::from_fn(before), Vec::new());
-    for_each(walk, |_, row| {
-        line.clear();
-        for (before, value) in before.iter().zip(row) {
-            line.extend_from_slice(before.as_bytes());
-            match value {
-                Value::Text(Some(text)) => D::push_text(&mut line, text),
-                Value::Text(None) => D::push_optional(&mut line, None),
-                Value::Number(number) => D::push_optional(&mut line, number),
-            }
-        }
-        line.extend_from_slice(D::END.as_bytes());
-        output.write_all(&line)
+        accept(region.process, &cells)
     })
 }

@@ -14,7 +14,7 @@ pub(crate) use tracks::{Position, Tracks};
 const FIRST_STAND_IN: u32 = 10_000_000;
 
 /// A row. The first are the threads' own, in the job's order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Track(pub u32);
 
 /// The ids under which a viewer shows processes and threads.

@@ -38,6 +38,7 @@ export function formatInstant(ns, resolution, largest = ns) {
 }
 
 export function formatQuantity(value, unit) {
+  if (unit === "number") return Number.isSafeInteger(value) ? formatCount(value) : String(Number(value.toPrecision(6)));
   if (unit === "percent") return `${value.toFixed(value < 10 ? 1 : 0)}%`;
   return formatBytes(value) + (unit === "bytes_per_second" ? "/s" : "");
 }

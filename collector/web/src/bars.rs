@@ -1,9 +1,9 @@
 //! The timeline's processes, threads and bars, as the page reads them.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use mstx_analysis::timeline::{Bar, Row, Shape, Timeline, Track, shorten};
+use mstx_analysis::timeline::{Bar, Details, Row, Shape, Timeline, Track, shorten};
 use mstx_reader::{Ending, Gap, GapCause, Job, Outcome, Placement, Timestamp};
 use serde_json::{Value, json};
 
@@ -14,18 +14,27 @@ struct Titles<'a> {
     list: Vec<Value>,
     indices: HashMap<(&'a str, &'a str), usize>,
     unnamed_bars: usize,
+    /// The details that fit in the room that the names leave, and how many do not.
+    details: HashSet<*const Details>,
+    omitted_details: usize,
 }
 
 impl<'a> Titles<'a> {
-    /// Names the pins first, then the longest bars.
-    fn new(timeline: &'a Timeline) -> Self {
+    /// Names the pins first, then the longest bars. Their details follow in the same order.
+    fn new(job: &Job, timeline: &'a Timeline) -> Self {
         let rows = timeline.tracks.iter().flat_map(|track| &track.rows);
         let mut bars: Vec<_> = rows.flat_map(|row| &row.bars).collect();
         bars.sort_by_key(|bar| Reverse((bar.is_pinned, bar.duration_ns())));
         let list = vec![json!(["", "(name left out)"])];
-        let mut titles = Self { list, indices: HashMap::new(), unnamed_bars: 0 };
+        let mut titles = Self {
+            list,
+            indices: HashMap::new(),
+            unnamed_bars: 0,
+            details: HashSet::new(),
+            omitted_details: 0,
+        };
         let (mut budget, mut is_full) = (ByteBudget::TITLES, false);
-        for key in bars.into_iter().map(Self::key) {
+        for key in bars.iter().copied().map(Self::key) {
             if titles.indices.contains_key(&key) {
                 continue;
             }
@@ -37,6 +46,11 @@ impl<'a> Titles<'a> {
                 titles.list.push(json!(key));
             }
         }
+        let details = || bars.iter().filter_map(|bar| bar.details.as_deref());
+        // A row lists each after its bar's index, which has at most so many digits.
+        let fitting = details().take_while(|details| budget.admits(&pack_details(job, 999_999, details)));
+        titles.details = fitting.map(std::ptr::from_ref).collect();
+        titles.omitted_details = details().count() - titles.details.len();
         titles
     }
 
@@ -57,6 +71,15 @@ fn detail(bar: &Bar) -> u64 {
     }
 }
 
+/// The bar's index, its task, tid and parent, how many arguments are left out, and the others' names and values.
+fn pack_details(job: &Job, at: usize, details: &Details) -> Value {
+    // As text, since an id may not fit a JavaScript number.
+    let (task, tid) = details.task.map(|(task, thread)| (task.to_string(), job.thread(thread).tid)).unzip();
+    let parent = details.parent.as_ref().map(|parent| parent.name());
+    let head = [json!(at), json!(task), json!(tid), json!(parent), json!(details.omitted_arguments)];
+    head.into_iter().chain(details.arguments().map(Value::from)).collect()
+}
+
 /// Five numbers a bar, the first being the time since the bar before started.
 fn pack_row(job: &Job, row: &Row, titles: &Titles<'_>) -> Value {
     let mut previous = job.start;
@@ -67,13 +90,20 @@ fn pack_row(job: &Job, row: &Row, titles: &Titles<'_>) -> Value {
         [step, bar.duration_ns(), title, bar.count, detail(bar)]
     });
     let bars = Value::from_iter(numbers);
-    Value::from_iter([("kind", json!(row.kind)), ("bars", bars)])
+    let details = row.bars.iter().enumerate().filter_map(|(at, bar)| {
+        let details = bar.details.as_deref()?;
+        titles.details.contains(&std::ptr::from_ref(details)).then(|| pack_details(job, at, details))
+    });
+    Value::from_iter([("kind", json!(row.kind)), ("bars", bars), ("details", details.collect())])
 }
 
 fn pack_track(job: &Job, track: &Track, titles: &Titles<'_>) -> Value {
     let thread = job.thread(track.thread);
-    let mut packed =
-        json!({"thread": track.thread.0, "tid": thread.tid, "name": thread.name, "cell_ns": track.cell_ns});
+    let mut packed = match track.task_slot {
+        None => json!({"thread": track.thread.0, "tid": thread.tid, "name": thread.name}),
+        Some(slot) => json!({"name": format!("tasks {}", slot + 1)}),
+    };
+    packed["cell_ns"] = track.cell_ns.into();
     packed["rows"] = track.rows.iter().map(|row| pack_row(job, row, titles)).collect();
     packed
 }
@@ -96,7 +126,7 @@ pub(crate) fn pack(
     timeline: &Timeline,
     with_counters: BTreeSet<usize>,
 ) -> Value {
-    let titles = Titles::new(timeline);
+    let titles = Titles::new(job, timeline);
     let process_of = |track: &Track| job.thread(track.thread).process;
     let mut indices = with_counters;
     indices.extend(timeline.tracks.iter().map(process_of));
@@ -126,6 +156,7 @@ pub(crate) fn pack(
         "omitted_threads": timeline.omitted_threads + timeline.tracks.len() - packed_tracks,
         "omitted_gaps": omitted_gaps,
         "omitted_titles": titles.unnamed_bars,
+        "omitted_details": titles.omitted_details,
     });
     (packed["processes"], packed["titles"]) = (processes.into(), titles.list.into());
     packed

@@ -24,6 +24,7 @@ impl ByteBudget {
     pub const TABLE: Self = Self(200 * KB);
     pub const COUNTERS: Self = Self(2500 * KB);
     pub const GAPS: Self = Self(300 * KB);
+    /// The names of bars, then their tasks and arguments.
     pub const TITLES: Self = Self(3500 * KB);
     /// Processes with their bars, which take under 50 bytes each unless the job ran for months.
     pub const PROCESSES: Self = Self(12_000 * KB);

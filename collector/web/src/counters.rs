@@ -1,7 +1,7 @@
 //! Counter tracks, thinned to what a page can hold.
 
 use mstx_analysis::timeline::shorten;
-use mstx_analysis::{CounterTrack, thin};
+use mstx_analysis::{CounterTrack, Unit, thin};
 use mstx_reader::{Job, Outcome, Timestamp};
 use serde_json::{Value, json};
 
@@ -37,14 +37,18 @@ pub(crate) fn pack(
         let points = thin(all, if at < FAVOURED_COUNTERS { limit.max(FAVOURED_POINTS) } else { limit });
         let end = track.process.map_or(span.1, |process| outcome.end_of(job, process));
         // Whole numbers are shorter, and a byte or a tenth of a percent is as much as the page shows.
-        let round =
-            |value: f64| if value < 1e4 { json!((value * 10.0).round() / 10.0) } else { json!(value as u64) };
+        let round = |value: f64| match track.unit {
+            Unit::Number => json!(value),
+            _ if value < 1e4 => json!((value * 10.0).round() / 10.0),
+            _ => json!(value as u64),
+        };
+        let values = || points.iter().map(|point| point.1);
         json!({
             "process": track.process, "name": shorten(&track.name), "unit": track.unit,
             "end_ns": end.since(job.start), "is_thinned": points.len() < all.len(),
-            "peak": round(points.iter().map(|point| point.1).fold(0.0, f64::max)),
+            "peak": round(values().reduce(f64::max).unwrap_or(0.0)), "floor": round(values().fold(0.0, f64::min)),
             "times": Value::from_iter(points.iter().map(|point| point.0.since(job.start))),
-            "values": Value::from_iter(points.iter().map(|point| round(point.1))),
+            "values": Value::from_iter(values().map(round)),
         })
     };
     { ByteBudget::COUNTERS }.take(tracks.iter().enumerate().map(pack_one))

@@ -25,7 +25,7 @@ use budget::ByteBudget;
 use mstx_analysis::host::HostUsage;
 use mstx_analysis::memory::MemoryReport;
 use mstx_analysis::timeline::{MAX_BARS, Timeline, shorten};
-use mstx_analysis::{CounterTrack, Overview, OverviewRequest, Summary};
+use mstx_analysis::{CounterTrack, Overview, OverviewRequest, Summary, program_tracks};
 use mstx_export::{Export, Format, Output};
 use mstx_reader::{Naming, Outcome, Timestamp, Walk};
 use mstx_views::{Report, notes};
@@ -82,9 +82,13 @@ fn describe(walk: &Walk<'_>) -> Value {
 }
 
 /// From the first event to the last, within the filter's span. A program's start-up would be an empty margin.
-fn span_of(walk: &Walk<'_>, timeline: &Timeline, pools: &[CounterTrack]) -> Option<(Timestamp, Timestamp)> {
+fn span_of(
+    walk: &Walk<'_>,
+    timeline: &Timeline,
+    counters: &[CounterTrack],
+) -> Option<(Timestamp, Timestamp)> {
     let bars = timeline.tracks.iter().flat_map(|track| &track.rows).flat_map(|row| &row.bars);
-    let changes = pools.iter().flat_map(|track| &track.points).map(|&(time, _)| time);
+    let changes = counters.iter().flat_map(|track| &track.points).map(|&(time, _)| time);
     let times = bars.flat_map(|bar| [bar.start, bar.end]).chain(changes);
     let (from, to) = walk.filter.span(walk.job);
     Some((times.clone().min()?.max(from), times.max()?.min(to)))
@@ -98,13 +102,15 @@ fn pack_timeline(
     host: Vec<CounterTrack>,
 ) -> Value {
     let (walk, job) = (&export.walk, export.walk.job);
-    let span = span_of(walk, timeline, &pools).unwrap_or((job.start, outcome.end(job)));
+    let (of_program, omitted) = program_tracks(walk, outcome);
     // The pools refer to their counters by index, so those come first.
-    let tracks: Vec<_> = pools.into_iter().chain(host).collect();
+    let mut tracks: Vec<_> = pools.into_iter().chain(of_program).collect();
+    let span = span_of(walk, timeline, &tracks).unwrap_or((job.start, outcome.end(job)));
+    tracks.extend(host);
     let counters = counters::pack(job, outcome, span, &tracks);
     let with_counters = tracks[..counters.len()].iter().filter_map(|track| track.process).collect();
     let mut packed = bars::pack(job, outcome, timeline, with_counters);
-    packed["omitted_counters"] = (tracks.len() - counters.len()).into();
+    packed["omitted_counters"] = (omitted + tracks.len() - counters.len()).into();
     packed["max_bars"] = MAX_BARS.into();
     packed["counters"] = counters.into();
     (packed["from_ns"], packed["to_ns"]) = (span.0.since(job.start).into(), span.1.since(job.start).into());

@@ -106,7 +106,7 @@ impl Tracks {
             let line = group.lines.entry((order, name)).or_insert_with(new);
             let rate = amount as f64 / span.sampled_ns.max(1) as f64;
             let value = match unit {
-                Unit::Bytes => amount as f64,
+                Unit::Bytes | Unit::Number => amount as f64,
                 Unit::BytesPerSecond => (rate * 1e9).round(),
                 Unit::Percent => (rate * 1e4).round() / 100.0,
             };

@@ -2,7 +2,7 @@
 
 use mstx_reader::{Placement, Timestamp};
 
-use super::Title;
+use super::{Details, Title};
 
 /// What a bar of one event is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub struct Bar<T = Title> {
     pub shape: Shape,
     /// It is one of the timeline's pins.
     pub is_pinned: bool,
+    /// Only a bar of one event has them.
+    pub details: Option<Box<Details>>,
     pub(super) longest_ns: u64,
 }
 
@@ -38,7 +40,17 @@ impl<T> Bar<T> {
     pub(super) fn new(start: Timestamp, end: Timestamp, title: T, shape: Shape) -> Self {
         let length = end.since(start);
         let end = start.plus(length);
-        Self { start, end, count: 1, busy_ns: length, title, shape, is_pinned: false, longest_ns: length }
+        Self {
+            start,
+            end,
+            count: 1,
+            busy_ns: length,
+            title,
+            shape,
+            is_pinned: false,
+            details: None,
+            longest_ns: length,
+        }
     }
 
     /// From its start to its end.
@@ -54,8 +66,8 @@ impl<T> Bar<T> {
 
     #[inline(always)]
     pub(super) fn with_title<U>(&self, title: U) -> Bar<U> {
-        let Self { start, end, count, busy_ns, shape, is_pinned, longest_ns, title: _ } = *self;
-        Bar { start, end, count, busy_ns, title, shape, is_pinned, longest_ns }
+        let Self { start, end, count, busy_ns, shape, is_pinned, longest_ns, .. } = *self;
+        Bar { start, end, count, busy_ns, title, shape, is_pinned, details: None, longest_ns }
     }
 }
 
@@ -69,6 +81,7 @@ impl Bar {
         if merges {
             self.end = self.end.max(next.end);
             self.count += next.count;
+            self.details = None;
             self.busy_ns = self.busy_ns.saturating_add(next.busy_ns);
             if next.longest_ns > self.longest_ns {
                 (self.longest_ns, self.title, self.shape) = (next.longest_ns, next.title.clone(), next.shape);

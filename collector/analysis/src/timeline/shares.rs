@@ -3,18 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use mstx_reader::{Job, Outcome};
+use mstx_reader::{Job, Outcome, ThreadId};
 
 use super::{MAX_BARS, MAX_THREADS};
 use crate::Instance;
+
+pub(super) fn events_of(outcome: &Outcome, thread: ThreadId) -> u64 {
+    outcome.threads.get(&thread).map_or(0, |counts| counts.marks + counts.ranges + counts.unfinished_ranges)
+}
 
 /// Each thread's share, 0 if it has no track; and how many threads with events have none.
 pub(super) fn divide(job: &Job, outcome: &Outcome, pins: &[Instance]) -> (Vec<usize>, usize) {
     let mut busy = Vec::new();
     for process in 0..job.processes.len() {
         let with_events = job.threads_of(process).filter_map(|thread| {
-            let counts = outcome.threads.get(&thread)?;
-            let events = counts.marks + counts.ranges + counts.unfinished_ranges;
+            let events = events_of(outcome, thread);
             (events > 0).then_some((Reverse(events), thread))
         });
         let mut threads: Vec<_> = with_events.collect();

@@ -1,10 +1,10 @@
-//! Puts one thread's ranges in rows, and keeps its bars within its share.
+//! Puts one track's ranges in rows, and keeps its bars within its share.
 
 use std::rc::Rc;
 
 use mstx_reader::{Range, Start, ThreadId, Timestamp};
 
-use super::{Bar, Lane, LaneAssigner, LaneLimits, Row, RowKind, Shape, Title, Track};
+use super::{Bar, Details, Lane, LaneAssigner, LaneLimits, Row, RowKind, Shape, Title, Track};
 use crate::Instance;
 
 const MARKS: usize = 0;
@@ -15,7 +15,9 @@ const NEST: usize = 1;
 pub(crate) struct OpenBar {
     lane: Lane,
     /// `None` in the crowd, unless it may be a pin: a million open ranges hold no names.
-    title: Option<Rc<Title>>,
+    pub(super) title: Option<Rc<Title>>,
+    /// In a task, that of the range around it.
+    pub(super) parent: Option<Rc<Title>>,
 }
 
 pub(super) struct TrackBuilder {
@@ -31,9 +33,10 @@ pub(super) struct TrackBuilder {
     crowd: Option<(Bar, usize)>,
     /// Those not yet seen, in order.
     pins: Vec<Instance>,
-    bars: usize,
-    max_bars: usize,
-    cell_ns: u64,
+    pub is_all_crowd: bool,
+    pub bars: usize,
+    pub max_bars: usize,
+    pub cell_ns: u64,
 }
 
 impl TrackBuilder {
@@ -60,21 +63,23 @@ impl TrackBuilder {
             crowd: None,
             max_bars: share + 2 * pins.len(),
             pins,
+            is_all_crowd: false,
             bars: 0,
             cell_ns: 0,
         }
     }
 
     #[inline]
-    pub fn mark(&mut self, time: Timestamp, title: &Title) {
-        self.add(MARKS, &Bar::new(time, time, title, Shape::Mark));
+    pub fn mark(&mut self, time: Timestamp, title: &Title, details: impl FnOnce() -> Option<Box<Details>>) {
+        self.add(MARKS, &Bar::new(time, time, title, Shape::Mark), details);
     }
 
     #[inline]
     pub fn start(&mut self, start: &Start, title: &Rc<Title>) -> OpenBar {
-        let lane = self.lanes.assign(start.placement, self.limits);
+        let lane =
+            if self.is_all_crowd { Lane::Overflow } else { self.lanes.assign(start.placement, self.limits) };
         let keeps_title = self.row(lane).is_some() || self.join_crowd(start, title);
-        OpenBar { lane, title: keeps_title.then(|| title.clone()) }
+        OpenBar { lane, title: keeps_title.then(|| title.clone()), parent: None }
     }
 
     /// `None` for the crowd.
@@ -101,7 +106,7 @@ impl TrackBuilder {
     }
 
     #[inline]
-    pub fn end(&mut self, range: &Range<'_>, OpenBar { lane, title }: OpenBar) {
+    pub fn end(&mut self, range: &Range<'_>, OpenBar { lane, title, parent }: OpenBar) {
         let end = range.end.map_or(self.process_end, |(time, _)| time);
         let is_pinned = self.take_pin(range);
         self.lanes.release(lane);
@@ -111,7 +116,9 @@ impl TrackBuilder {
         });
         if let (Some(row), Some(title)) = (row, title) {
             let bar = Bar::new(range.start.time, end, &*title, Shape::Range(range.start.placement));
-            self.add(row, &Bar { is_pinned, ..bar });
+            let details =
+                || Details::of(range.start.thread, range.start.task, parent.as_deref(), range.arguments);
+            self.add(row, &Bar { is_pinned, ..bar }, details);
         }
     }
 
@@ -133,15 +140,15 @@ impl TrackBuilder {
             && stretch.count > 0
         {
             let bar = Bar::new(stretch.start, stretch.end, &stretch.title, stretch.shape);
-            self.add(self.crowd_row, &Bar { count: stretch.count, ..bar });
+            self.add(self.crowd_row, &Bar { count: stretch.count, ..bar }, || None);
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, row: usize, bar: &Bar<&Title>) {
+    fn add(&mut self, row: usize, bar: &Bar<&Title>, details: impl FnOnce() -> Option<Box<Details>>) {
         let bars = &mut self.rows[row].bars;
         if !bars.last_mut().is_some_and(|last| last.absorb(bar, self.cell_ns)) {
-            bars.push(bar.with_title(bar.title.clone()));
+            bars.push(Bar { details: details(), ..bar.with_title(bar.title.clone()) });
             self.bars += 1;
             if self.bars > self.max_bars {
                 self.coarsen();
@@ -155,16 +162,21 @@ impl TrackBuilder {
         while self.bars > self.max_bars
             && let Some(cell_ns) = self.cell_ns.checked_mul(2)
         {
-            self.cell_ns = cell_ns.max(1);
-            self.rows.iter_mut().for_each(|row| row.coarsen(self.cell_ns));
-            self.bars = self.rows.iter().map(|row| row.bars.len()).sum();
+            self.widen_cells(cell_ns.max(1));
         }
+    }
+
+    /// Returns how many bars are left.
+    pub fn widen_cells(&mut self, cell_ns: u64) -> usize {
+        self.rows.iter_mut().for_each(|row| row.coarsen(cell_ns));
+        (self.cell_ns, self.bars) = (cell_ns, self.rows.iter().map(|row| row.bars.len()).sum());
+        self.bars
     }
 
     pub fn finish(mut self) -> Track {
         self.rows[self.crowd_row + 1].bars.sort_by_key(|bar| bar.start);
         self.rows.retain(|row| !row.bars.is_empty());
-        Track { thread: self.thread, cell_ns: self.cell_ns, rows: self.rows }
+        Track { thread: self.thread, task_slot: None, cell_ns: self.cell_ns, rows: self.rows }
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Args {
     /// The file or folder to write, or - for standard output
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
-    /// For jsonl, csv and parquet: a row for each mark and range, or for each memory region
+    /// For jsonl, csv and parquet: a row for each mark and range, each memory region, or each sample of a counter
     #[arg(long, value_parser = choices(Table::ALL.map(|table| (table.name(), "", table))), default_value = Table::Events.name())]
     table: Table,
     /// For msprof: write only the databases
@@ -57,6 +57,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         reading.warn(&written.outcome);
         if args.table == Table::Regions {
             print_notes(mstx_views::memory::why_no_regions(&export.walk, &written.outcome).as_slice());
+        }
+        let has_samples = written.outcome.threads.values().any(|thread| thread.counter_samples > 0);
+        if args.table == Table::Counters && !has_samples {
+            crate::say(
+                "warning: the table is empty; the program set no counter, or the filters leave all out",
+            );
         }
         if let Some(warning) = written.warning {
             crate::say(format_args!("warning: {warning}"));

@@ -4,7 +4,7 @@ use mstx_analysis::CounterTrack;
 use mstx_reader::Timestamp;
 use serde_json::json;
 
-use crate::digits::{TimeDigits, push_microseconds};
+use crate::digits::{TimeDigits, push_microseconds, push_number};
 use crate::json::push_json_string;
 use crate::sink::{Chunk, Sink};
 use crate::timeline::Notice;
@@ -80,14 +80,24 @@ impl<'a> Events<'a> {
         }
     }
 
+    /// One value of the counter `name`.
+    pub fn point(&mut self, pid: u32, name: &str, key: &str, time: Timestamp, value: f64) {
+        let bytes = self.begin(time);
+        bytes.extend_from_slice(br#","pid":"#);
+        push_number(bytes, pid.into());
+        bytes.extend_from_slice(br#","ph":"C","name":"#);
+        push_json_string(bytes, name);
+        bytes.extend_from_slice(br#","args":{"#);
+        push_json_string(bytes, key);
+        bytes.push(b':');
+        serde_json::to_writer(&mut *bytes, &value).expect("a number serialises into memory");
+        bytes.extend_from_slice(b"}}");
+    }
+
     pub fn counter(&mut self, pid: u32, line: &CounterTrack) {
-        let members =
-            format!(r#","pid":{pid},"ph":"C","name":{},"args":{{{}:"#, json!(line.name), json!(line.unit));
+        let unit = json!(line.unit);
         for &(time, value) in &line.points {
-            let bytes = self.begin(time);
-            bytes.extend_from_slice(members.as_bytes());
-            serde_json::to_writer(&mut *bytes, &value).expect("a number serialises into memory");
-            bytes.extend_from_slice(b"}}");
+            self.point(pid, &line.name, unit.as_str().unwrap_or_default(), time, value);
         }
     }
 }

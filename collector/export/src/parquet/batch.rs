@@ -1,19 +1,23 @@
 //! The events of one row group, gathered as rows and encoded as columns.
 
-use mstx_reader::{ThreadId, Timestamp};
+use foldhash::HashMap;
+use mstx_reader::{Arguments, Job, Task, ThreadId, Timestamp};
 use parquet::errors::Result;
 
 use super::dataset::Dataset;
 use super::dictionary::{Dictionary, NULL};
 use super::row_group::RowGroup;
 use super::{MAX_ROWS, MAX_TEXT_BYTES};
+use crate::json::json_object;
 
 /// `host` and `process` are in the files' paths.
 pub(super) const COLUMNS: &str = "
     required binary kind (STRING); required binary name (STRING); required binary domain (STRING);
     required int64 pid; optional int64 rank; required int64 tid; required binary thread (STRING);
     optional int64 end_tid; required int64 start_ns; optional int64 end_ns; optional int64 id;
-    optional int64 stream (UINT_64);";
+    optional int64 stream (UINT_64); optional int64 duration_ns; optional int64 self_ns;
+    optional int64 parent_id; optional binary task (STRING); required binary args (STRING);
+    optional int64 device;";
 
 #[derive(Clone, Copy)]
 pub(super) struct Row {
@@ -27,6 +31,11 @@ pub(super) struct Row {
     pub ender: u32,
     /// 0, which no range has, for a mark.
     pub id: u64,
+    pub self_ns: u64,
+    /// 0 if it has none.
+    pub parent: u64,
+    /// From [`Batch::add_context`].
+    pub context: (u32, u32),
 }
 
 #[derive(Default)]
@@ -38,6 +47,11 @@ pub(super) struct Batch {
     streams: Dictionary,
     /// The domain and the stream of each name.
     attributes: Vec<(u32, u32)>,
+    tasks: Dictionary,
+    task_indices: HashMap<u64, u32>,
+    devices: Dictionary,
+    device_of_task: Vec<u32>,
+    arguments: Dictionary,
 }
 
 impl Batch {
@@ -47,9 +61,25 @@ impl Batch {
         self.names.push_text(text)
     }
 
+    /// The indices of a row's task and of its arguments, each `NULL` if there is none.
+    #[inline(always)]
+    pub fn add_context(&mut self, job: &Job, task: Option<Task>, arguments: &Arguments) -> (u32, u32) {
+        let task = task.map_or(NULL, |task| self.add_task(job, task));
+        (task, if arguments.is_empty() { NULL } else { self.arguments.text(&json_object(arguments)) })
+    }
+
+    #[inline(never)]
+    fn add_task(&mut self, job: &Job, task: Task) -> u32 {
+        *self.task_indices.entry(task.id).or_insert_with(|| {
+            self.device_of_task.push(self.devices.integer(task.device.map(u64::from)));
+            self.tasks.push_text(&task.key(&job.processes[self.process]).to_string())
+        })
+    }
+
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.rows.len() >= MAX_ROWS || self.names.plain.len() + self.domains.plain.len() >= MAX_TEXT_BYTES
+        let text_bytes = self.names.plain.len() + self.domains.plain.len() + self.arguments.plain.len();
+        self.rows.len() >= MAX_ROWS || text_bytes >= MAX_TEXT_BYTES
     }
 
     /// Empties it, and keeps its large buffers.
@@ -62,7 +92,8 @@ impl Batch {
         next
     }
 
-    pub fn write(&self, dataset: &Dataset<'_>) -> Result<()> {
+    pub fn write(&mut self, dataset: &Dataset<'_>) -> Result<()> {
+        let no_arguments = self.arguments.push_text("{}");
         let (job, rows) = (dataset.job, || self.rows.iter());
         let mut group = RowGroup::new(&dataset.schema);
         let [mut kinds, mut tids, mut keys] = <[Dictionary; 3]>::default();
@@ -95,9 +126,17 @@ impl Batch {
         group.indexed(&keys, starters.into_iter())?;
         group.indexed(&tids, enders.into_iter())?;
         group.integers(rows().map(|row| Some(row.start.0)))?;
-        group.integers(rows().map(|row| (row.id == 0 || row.ender != NULL).then_some(row.end.0)))?;
+        let finished = || rows().map(|row| (row.id == 0 || row.ender != NULL).then_some(row));
+        group.integers(finished().map(|row| Some(row?.end.0)))?;
         group.integers(rows().map(|row| (row.id != 0).then_some(row.id)))?;
         group.indexed(&self.streams, rows().map(|row| self.attributes[row.name as usize].1))?;
+        group.integers(finished().map(|row| row.map(|row| row.end.since(row.start))))?;
+        group.integers(finished().map(|row| Some(row?.self_ns)))?;
+        group.integers(rows().map(|row| (row.parent != 0).then_some(row.parent)))?;
+        group.indexed(&self.tasks, rows().map(|row| row.context.0))?;
+        group.indexed(&self.arguments, rows().map(|row| row.context.1.min(no_arguments)))?;
+        let device = |row: &Row| self.device_of_task.get(row.context.0 as usize).copied().unwrap_or(NULL);
+        group.indexed(&self.devices, rows().map(device))?;
         dataset.append(self.process, group)
     }
 }

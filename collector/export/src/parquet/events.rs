@@ -36,7 +36,7 @@ struct Encoding<'a> {
 }
 
 impl Encoding<'_> {
-    fn write(&self, batch: Batch) {
+    fn write(&self, mut batch: Batch) {
         if let Err(error) = batch.write(self.dataset) {
             self.error.get_or_init(|| error);
         }
@@ -86,8 +86,10 @@ impl Rows<'_> {
 
 impl Visitor for Rows<'_> {
     type Label = Label;
-    type Open = Label;
-    const NEEDS_SURVEY: bool = false;
+    /// With its parent's id, or 0.
+    type Open = (Label, u64);
+    const NEEDS_PARENTS: bool = true;
+    const NEEDS_ARGUMENTS: bool = true;
 
     fn label(&mut self, _: ThreadId, name: &Name<'_>) -> Label {
         self.scratch.clear();
@@ -97,23 +99,37 @@ impl Visitor for Rows<'_> {
     }
 
     #[inline]
-    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label, _: &Context<'_, Self::Open>) {
-        let name = self.place(label);
-        self.batch.rows.push(Row { name, thread, start: time, end: time, ender: NULL, id: 0 });
+    fn mark(&mut self, thread: ThreadId, time: Timestamp, label: &Label, context: &Context<'_, Self::Open>) {
+        let (name, parent) = (self.place(label), context.parent.unwrap_or(0));
+        let context = self.batch.add_context(self.encoding.dataset.job, context.task, context.arguments);
+        let row =
+            Row { name, thread, start: time, end: time, ender: NULL, id: 0, self_ns: 0, parent, context };
+        self.batch.rows.push(row);
     }
 
     #[inline]
-    fn start(&mut self, _: &Start, label: &Label, _: &Context<'_, Self::Open>) -> Label {
+    fn start(&mut self, _: &Start, label: &Label, context: &Context<'_, Self::Open>) -> Self::Open {
         // Placed before it is copied, so that all its ranges share the place.
         self.place(label);
-        label.clone()
+        (label.clone(), context.parent.unwrap_or(0))
     }
 
     #[inline]
-    fn end(&mut self, range: &Range<'_>, label: Label) {
-        let (name, Start { thread, time: start, id, .. }) = (self.place(&label), range.start);
+    fn end(&mut self, range: &Range<'_>, (label, parent): Self::Open) {
+        let (name, Start { thread, time: start, id, task, .. }) = (self.place(&label), range.start);
         let (end, ender) = range.end.map_or((start, NULL), |(end, ender)| (end, ender.0));
-        self.batch.rows.push(Row { name, thread, start, end, ender, id });
+        let context = self.batch.add_context(self.encoding.dataset.job, task, range.arguments);
+        self.batch.rows.push(Row {
+            name,
+            thread,
+            start,
+            end,
+            ender,
+            id,
+            self_ns: range.self_ns,
+            parent,
+            context,
+        });
     }
 
     fn enter(&mut self, process: usize) {

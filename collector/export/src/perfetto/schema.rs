@@ -51,6 +51,9 @@ pub mod event {
 pub mod annotation {
     pub const BOOL: u64 = 2;
     pub const UNSIGNED: u64 = 3;
+    pub const SIGNED: u64 = 4;
+    pub const DOUBLE: u64 = 5;
+    pub const TEXT: u64 = 6;
     pub const POINTER: u64 = 7;
     pub const NAME: u64 = 10;
 }

@@ -1,6 +1,8 @@
 //! One writer's packets. Interned texts hold within a sequence, so each worker has its own.
 
-use super::schema::{event, packet, trace, track};
+use mstx_analysis::Unit;
+
+use super::schema::{counter, event, packet, trace, track};
 use crate::protobuf::Message;
 use crate::sink::{Chunk, Sink};
 use crate::timeline::Track;
@@ -42,6 +44,22 @@ impl<'a> Sequence<'a> {
                 fill(fields);
             });
         });
+    }
+
+    pub fn declare_counter(&mut self, new: Track, parent: Option<Track>, name: &str, unit: Unit) {
+        self.declare(new, parent, |fields| {
+            fields.text(track::NAME, name);
+            fields.message(track::COUNTER, |fields| match unit {
+                Unit::Bytes => fields.integer(counter::UNIT, counter::BYTES),
+                Unit::BytesPerSecond => fields.text(counter::UNIT_NAME, "B/s"),
+                Unit::Percent => fields.text(counter::UNIT_NAME, "%"),
+                Unit::Number => {}
+            });
+        });
+    }
+
+    pub fn point(&mut self, counter: Track, time: u64, value: f64) {
+        self.event(event::COUNTER, counter, time, |fields| fields.double(event::DOUBLE_VALUE, value));
     }
 
     #[inline(always)]

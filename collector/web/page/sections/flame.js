@@ -7,23 +7,33 @@ import { colourIndex, ink } from "../theme.js";
 
 const FRAME_HEIGHT = 22;
 
-/** The nodes come depth first. Each gets its parent, and its offset in nanoseconds. */
+/**
+ * The nodes come depth first. Each gets its parent, and its offset and size in nanoseconds. Tasks that run at once
+ * can take longer together than the range that made them, which is then as wide as they are.
+ */
 function placeFrames({ nodes, total_ns: total }) {
-  const root = { name: "all threads", depth: 0, total_ns: total, offset: 0, used: 0 };
+  const root = { name: "all threads", depth: 0, total_ns: total, offset: 0, used: 0, inner: 0 };
   const path = [root];
   const frames = nodes.map((node) => {
-    const parent = path[node.depth];
-    const frame = { ...node, parent, depth: node.depth + 1, offset: parent.offset + parent.used, used: 0 };
-    parent.used += node.total_ns;
+    const frame = { ...node, parent: path[node.depth], depth: node.depth + 1, used: 0, inner: 0 };
     path[frame.depth] = frame;
     return Object.assign(frame, { colour: colourIndex(node.name) });
   });
+  for (const frame of [root, ...frames].reverse()) {
+    frame.size = Math.max(frame.total_ns, frame.inner);
+    if (frame.parent) frame.parent.inner += frame.size;
+  }
+  for (const frame of frames) {
+    frame.offset = frame.parent.offset + frame.parent.used;
+    frame.parent.used += frame.size;
+  }
   return [root, ...frames];
 }
 
 function frameDetails(frame, root) {
   const pairs = [
-    ["Total", `${formatDuration(frame.total_ns)} (${formatShare(frame.total_ns, root.total_ns)})`],
+    ["Total", `${formatDuration(frame.total_ns)} (${formatShare(frame.total_ns, root.size)})`],
+    ["With its tasks", frame.size > frame.total_ns && formatDuration(frame.size)],
     ["Self", frame.parent && formatDuration(frame.self_ns)],
     ["Count", frame.parent && formatCount(frame.count)],
     ["Domain", frame.domain],
@@ -37,8 +47,8 @@ export function flameSection({ flame }) {
   const [root] = frames;
   let focus = root;
   const extent = (frame, width) =>
-    [frame.offset, frame.offset + frame.total_ns].map(
-      (ns) => width * Math.min(Math.max((ns - focus.offset) / (focus.total_ns || 1), 0), 1),
+    [frame.offset, frame.offset + frame.size].map(
+      (ns) => width * Math.min(Math.max((ns - focus.offset) / (focus.size || 1), 0), 1),
     );
   const paint = (surface) => {
     for (const frame of frames) {
@@ -53,7 +63,7 @@ export function flameSection({ flame }) {
       const used = surface.write(formatName(frame.name), left + 5, middle, { colour, room: width - 10, size: 12 });
       if (width - used < 50) continue;
       surface.context.globalAlpha = 0.65;
-      surface.write(formatShare(frame.total_ns, root.total_ns), left + used + 12, middle, { colour });
+      surface.write(formatShare(frame.size, root.size), left + used + 12, middle, { colour });
       surface.context.globalAlpha = 1;
     }
   };

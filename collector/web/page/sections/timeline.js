@@ -53,6 +53,7 @@ function omissions(timeline, data) {
     data.omitted_counters > 0 && `Left out: ${plural(data.omitted_counters, "counter")}.`,
     data.omitted_gaps > 0 && `Not shaded: ${plural(data.omitted_gaps, "gap")} in the recording.`,
     data.omitted_titles > 0 && `Shown without their names: ${plural(data.omitted_titles, "short bar")}.`,
+    data.omitted_details > 0 && `Shown without their tasks and arguments: ${plural(data.omitted_details, "short bar")}.`,
     data.counters.some((counter) => counter.is_thinned) && "Long counters keep their highs and lows.",
   ].filter(Boolean);
 }

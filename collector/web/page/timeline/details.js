@@ -1,6 +1,6 @@
 // What is under the pointer, and what to say about it.
 
-import { formatCount, formatDuration, formatInstant, formatQuantity } from "../format.js";
+import { formatCount, formatDuration, formatInstant, formatName, formatQuantity, plural } from "../format.js";
 import { pointAt } from "./counter.js";
 import { SHAPE, firstBarFrom } from "./model.js";
 
@@ -26,9 +26,13 @@ export function barDetails({ model }, { row, at }) {
   const { name, domain } = model.titles[row.title[at]];
   const [start, duration, detail] = [row.start[at], row.end[at] - row.start[at], row.detail[at]];
   const { track } = row;
+  const [task, tid, parent, omitted, ...words] = row.extras.get(at) ?? [];
+  const thread = track.isOfTasks ? tid : `${track.name} (${track.tid})`;
   const where = [
     ["Start", formatInstant(start, Math.min(duration / 100 || 1, start / 1000))],
-    ["Thread", `${track.name} (${track.tid}), ${track.group.label}`],
+    thread ? ["Thread", `${thread}, ${track.group.label}`] : ["Process", track.group.label],
+    ["Task", task],
+    ["Inside", typeof parent === "string" && formatName(parent)],
   ];
   const isMarks = row.kind === "marks";
   if (row.count[at] > 1) {
@@ -37,7 +41,9 @@ export function barDetails({ model }, { row, at }) {
     return { title, pairs: [sample, ["Span", formatDuration(duration)], ["Busy", !isMarks && `${detail}%`], ...where] };
   }
   const length = [detail === SHAPE.unfinished ? "Open for" : "Duration", !isMarks && formatDuration(duration)];
-  return { title: name, pairs: [length, ...where, ["Domain", domain], ["Note", SHAPE_NOTES[detail]]] };
+  const given = words.flatMap((word, each) => (each % 2 ? [] : [[formatName(word), formatName(words[each + 1])]]));
+  const notes = [["Note", SHAPE_NOTES[detail]], ["Left out", omitted > 0 && plural(omitted, "argument")]];
+  return { title: name, pairs: [length, ...where, ["Domain", domain], ...given, ...notes] };
 }
 
 export function counterDetails(view, counter, x) {
@@ -54,6 +60,7 @@ export function counterDetails(view, counter, x) {
 
 export function labelDetails({ group, row, counter, isHeading }) {
   if (counter) return { title: counter.name, pairs: [] };
+  if (!isHeading && row?.track.isOfTasks) return { title: row.track.name, pairs: [["Holds", "one task at a time"]] };
   if (!isHeading) return row && { title: row.track.name, pairs: [["Thread id", String(row.track.tid)]] };
   const pairs = [["Host", group.host], ["Process id", group.pid?.toString()], ["Command", group.command]];
   return { title: group.label, pairs };

@@ -14,11 +14,12 @@ const MOST_UNFOLDED = 3;
 
 /**
  * Of each bar, `reach` is the latest end so far, `before` the events in earlier bars, and `detail` the shape of a
- * single event or how busy a merged bar is, in percent.
+ * single event or how busy a merged bar is, in percent. `extras` has the tasks and arguments of some bars, by index.
  */
-function unpackRow({ kind, bars }, track) {
+function unpackRow({ kind, bars, details }, track) {
   const length = bars.length / NUMBERS_PER_BAR;
   const row = { kind, track, length, start: [], end: [], reach: [], before: [0], title: [], count: [], detail: [] };
+  row.extras = new Map(details.map(([at, ...extras]) => [at, extras]));
   for (let at = 0, start = 0, reach = 0; at < bars.length; at += NUMBERS_PER_BAR) {
     start += bars[at];
     reach = Math.max(reach, start + bars[at + 1]);
@@ -55,7 +56,7 @@ export class TimelineModel {
       group.counters = counters.filter((counter) => counter.process === process.index);
       group.isOpen = processes.length <= MOST_UNFOLDED || index === 0;
       group.tracks = process.tracks.map((packed) => {
-        const track = { ...packed, group };
+        const track = { ...packed, group, isOfTasks: packed.thread === undefined };
         return Object.assign(track, { rows: packed.rows.map((row) => unpackRow(row, track)) });
       });
       group.preview = previewRow(group.tracks, this.colours);
@@ -75,17 +76,20 @@ export class TimelineModel {
       this.lines.push({ ...line, top: this.height, height });
       this.height += height;
     };
+    const addTrack = ({ group, rows }) => {
+      add(HEIGHTS.space, { group });
+      rows.forEach((row, at) => add(HEIGHTS[row.kind] ?? HEIGHTS.row, { group, row, rowIndex: at }));
+      add(HEIGHTS.space, { group, isRuled: true });
+    };
     for (const group of this.groups) {
       add(HEIGHTS.group, { group, isHeading: true, row: group.isOpen ? null : group.preview });
       if (!group.isOpen) continue;
-      for (const track of group.tracks) {
-        add(HEIGHTS.space, { group });
-        track.rows.forEach((row, at) => add(HEIGHTS[row.kind] ?? HEIGHTS.row, { group, row, rowIndex: at }));
-        add(HEIGHTS.space, { group, isRuled: true });
-      }
+      group.tracks.filter((track) => !track.isOfTasks).forEach(addTrack);
       for (const counter of group.counters) {
         add(counter.values.length > 1 ? HEIGHTS.counter : HEIGHTS.constant, { group, counter, isRuled: true });
       }
+      // Last, since they may fill many screens.
+      group.tracks.filter((track) => track.isOfTasks).forEach(addTrack);
     }
   }
 
@@ -94,9 +98,11 @@ export class TimelineModel {
     return bisect(this.lines.length, (at) => this.lines[at].top + this.lines[at].height > y);
   }
 
-  /** The exact bar of a range, given its thread's index in the job. */
-  findBar({ thread, start_ns: start, duration_ns: duration }) {
-    for (const row of this.tracks.find((track) => track.thread === thread)?.rows ?? []) {
+  /** The exact bar of a range, given the indices of its process and thread in the job. */
+  findBar({ process, thread, start_ns: start, duration_ns: duration }) {
+    if (thread === undefined) return null;
+    const mayHold = (track) => (track.isOfTasks ? track.group.index === process : track.thread === thread);
+    for (const row of this.tracks.filter(mayHold).flatMap((track) => track.rows)) {
       for (let at = bisect(row.length, (each) => row.start[each] >= start); row.start[at] === start; at++) {
         const isUnfinished = row.detail[at] === SHAPE.unfinished;
         const isSame = duration === undefined ? isUnfinished : row.end[at] === start + duration;

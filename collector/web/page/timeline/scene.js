@@ -36,7 +36,7 @@ function paintHeading(surface, { view }, { group, height }, top) {
 function paintRowLabel(surface, { view }, { row, rowIndex }, middle) {
   const { track } = row;
   if (rowIndex === 0) {
-    const used = surface.write(String(track.tid), view.left - 12, middle, { align: "right" });
+    const used = surface.write(String(track.tid ?? ""), view.left - 12, middle, { align: "right" });
     const room = view.left - INDENT - used - 20;
     surface.write(track.name || "thread", INDENT, middle, { colour: ink.text, size: 12, room });
   } else if (ROW_LABELS[row.kind] && track.rows[rowIndex - 1].kind !== row.kind) {
