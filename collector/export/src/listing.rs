@@ -11,6 +11,7 @@ use crate::lines::Dialect;
 pub(crate) enum Cell<'a> {
     Text(Option<&'a str>),
     Number(Option<u64>),
+    /// A counter's, which is never text.
     Value(Value<'a>),
 }
 
@@ -60,7 +61,7 @@ impl Listing {
             {
                 line.extend_from_slice(before.as_bytes());
                 match *cell {
-                    Cell::Text(Some(text)) | Cell::Value(Value::Text(text)) => D::push_text(&mut line, text),
+                    Cell::Text(Some(text)) => D::push_text(&mut line, text),
                     Cell::Text(None) => D::push_optional(&mut line, None),
                     Cell::Value(Value::Float(number)) if !number.is_finite() => {
                         D::push_optional(&mut line, None)

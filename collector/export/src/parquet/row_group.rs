@@ -54,11 +54,13 @@ impl<'a> RowGroup<'a> {
 
     /// Adds a column of numbers that differ little from row to row.
     pub fn integers(&mut self, cells: impl ExactSizeIterator<Item = Option<u64>>) -> Result<()> {
-        let (mut values, mut levels) = (Vec::with_capacity(cells.len()), Vec::with_capacity(cells.len()));
-        for cell in cells {
-            values.extend(cell.map(u64::cast_signed));
-            levels.push(i16::from(cell.is_some()));
-        }
+        let (mut values, mut present) = (vec![0; cells.len()], 0);
+        let keep = |cell: Option<u64>| {
+            values[present] = cell.unwrap_or(0).cast_signed();
+            present += usize::from(cell.is_some());
+            i16::from(cell.is_some())
+        };
+        let levels: Vec<_> = cells.map(keep).collect();
         let (column, mut bytes) = (self.next_column(), TrackedWrite::new(Vec::new()));
         let levels = (column.max_def_level() > 0).then_some(levels.as_slice());
         let pages = Box::new(SerializedPageWriter::new(&mut bytes));
@@ -67,7 +69,7 @@ impl<'a> RowGroup<'a> {
             self.schema.properties.clone(),
             pages,
         ));
-        writer.write_batch(&values, levels, None)?;
+        writer.write_batch(&values[..present], levels, None)?;
         let closed = writer.close()?;
         self.chunks.push((bytes.into_inner()?.into(), closed));
         Ok(())
