@@ -92,3 +92,18 @@ def interfaces(repeats: int, only: str) -> Iterator[rig.Table]:
         chart.bars("Recording one range, in ns on the calling thread", bars)
     )
     yield table
+
+
+def python_calls(repeats: int, only: str) -> Iterator[rig.Table]:
+    table = rig.Table("Python, in ns for a whole range or a sample", ["Call", "No tool", "Recording"])
+    for title, scenario, calls in [
+        ("A range", "range", 2),
+        ("A range in an asyncio task", "task", 2),
+        ("A range with two arguments", "arguments", 2),
+        ("A counter", "counter", 1),
+    ]:
+        if only in title:
+            command = [*PYTHON, scenario, 2_000_000, "mstx"]
+            results = rig.interleaved(repeats, partial(rig.alone, command), partial(rig.recorded, command))
+            table.rows.append([title, *(f"{calls * result['ns']:.0f}" for result in results)])
+    yield table

@@ -10,6 +10,7 @@ import rig
 SECTIONS = {
     "calls": recording.calls,
     "interfaces": interfaces.interfaces,
+    "python": interfaces.python_calls,
     "footprint": recording.footprint,
     "latency": recording.latency,
     "application": recording.application,

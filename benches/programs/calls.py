@@ -1,5 +1,6 @@
 """calls.py SCENARIO CALLS MODULE: the cost of a call from Python, less that of the loop around it."""
 
+import asyncio
 import importlib
 import json
 import sys
@@ -30,6 +31,43 @@ def blocks(rounds: int) -> None:
                 pass
 
 
+def blocks_in_task(rounds: int) -> None:
+    annotate = importlib.import_module(sys.argv[3]).annotate
+
+    async def task() -> None:
+        for _ in range(rounds):
+            for name in NAMES:
+                with annotate(name):
+                    pass
+
+    asyncio.run(task())
+
+
+def blocks_with_arguments(rounds: int) -> None:
+    annotate = importlib.import_module(sys.argv[3]).annotate
+    for number in range(rounds):
+        for name in NAMES:
+            with annotate(name, args={"batch": number, "rate": 0.5}):
+                pass
+
+
+def counters(rounds: int) -> None:
+    counter = importlib.import_module(sys.argv[3]).counter
+    for _ in range(rounds):
+        for name in NAMES:
+            counter(name, 0.5)
+
+
+# Each loop, and its calls for a name.
+SCENARIOS = {
+    "mark": (marks, 1),
+    "range": (blocks, 2),
+    "task": (blocks_in_task, 2),
+    "arguments": (blocks_with_arguments, 2),
+    "counter": (counters, 1),
+}
+
+
 def spent_ns(loop: Callable[[int], None], rounds: int) -> int:
     loop(rounds // 10)
     start = time.thread_time_ns()
@@ -38,7 +76,7 @@ def spent_ns(loop: Callable[[int], None], rounds: int) -> int:
 
 
 def main() -> None:
-    loop, calls_per_name = {"mark": (marks, 1), "range": (blocks, 2)}[sys.argv[1]]
+    loop, calls_per_name = SCENARIOS[sys.argv[1]]
     calls = int(sys.argv[2])
     rounds = calls // calls_per_name // len(NAMES)
     ns = (spent_ns(loop, rounds) - spent_ns(nothing, rounds)) / (calls - calls // 10)

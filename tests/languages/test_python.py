@@ -76,7 +76,7 @@ def test_bad_arguments_raise_and_record_nothing(attached):
             raises(OverflowError, "stream must fit in 64 bits", function, "x", stream=2**64)
             raises(TypeError, "unexpected keyword", function, colour=1)
             raises(TypeError, "multiple values", function, "x", message="y")
-            raises(TypeError, "position", function, "x", None, None)
+            raises(TypeError, "position", function, "x", None, None, None)
         for function in (mstx.range_end, net.range_end):
             raises(TypeError, "range id must be an int, not NoneType", function, None)
             raises(OverflowError, "64 bits", function, 2**64 + 1)

@@ -9,12 +9,14 @@ import errno
 import os
 import time
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _native
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    import pyarrow
 
 _TOOL = "MSTX_INJECTION_PATH"
 _OUTPUT = "MSTX_OUTPUT"
@@ -27,6 +29,7 @@ class collect:
     """Record a with block, and the processes started in it, into a new session folder in `directory`.
 
     If the process is being recorded already, the block warns and leaves that recording as it is.
+    Once the block is over, the object shows its summary when displayed, and gives its results as tables.
     """
 
     path: Path | None
@@ -56,6 +59,47 @@ class collect:
             _native.end_session()
             _swap_environment(self._saved_environment)
             self._saved_environment = {}
+
+    def report(self, view: str = "summary", *options: str) -> dict[str, Any]:
+        """Return the JSON of a view of `mstx report`, or of `memory`. The options are the command's."""
+        from . import _results
+
+        return _results.report(*self._source(), view, options)
+
+    def table(self, view: str = "summary", *options: str, rows: str | None = None) -> pyarrow.Table:
+        """Return a view as an Arrow table. `rows` chooses another of the lists in its JSON."""
+        from . import _results
+
+        return _results.table(_results.report(*self._source(), view, options), view, rows)
+
+    def events(self, *options: str, table: str = "events") -> pyarrow.Table:
+        """Return the marks and ranges, or another table of `mstx export`, as an Arrow table."""
+        from . import _results
+
+        return _results.export(*self._source(), table, options)
+
+    def __repr__(self) -> str:
+        if self._entered or self.path is None:
+            return f"<mstx.collect into {self.path or self._directory}>"
+        from . import _results
+
+        try:
+            command, path = self._source()
+            return _results.run(command, "report", path, [], warn=False).rstrip()
+        except (RuntimeError, OSError) as error:
+            return f"<mstx.collect into {self.path}: {error}>"
+
+    def _repr_html_(self) -> str:
+        from . import _results
+
+        return _results.as_html(repr(self))
+
+    def _source(self) -> tuple[str, Path]:
+        if self.path is None:
+            raise RuntimeError(
+                "there is no recording to read: the block has not run, or another tool has its events"
+            )
+        return _find_command(), self.path
 
     def _begin(self) -> None:
         import tempfile
@@ -95,7 +139,7 @@ def _attach_collector() -> None:
     _attached_library = library
 
 
-def _find_command() -> str | None:
+def _find_command() -> str:
     """The command that was installed with this package, which need not be on PATH, or else the one there."""
     import shutil
     from importlib import metadata
@@ -105,7 +149,9 @@ def _find_command() -> str | None:
         for file in distribution.files or []:
             if file.name == "mstx" and (command := shutil.which(os.path.join(site, file))):
                 return command
-    return shutil.which("mstx")
+    if command := shutil.which("mstx"):
+        return command
+    raise RuntimeError("mstx.collect needs the mstx command: reinstall mstx-rs, or put mstx on PATH")
 
 
 def _find_collector() -> str:
@@ -113,8 +159,6 @@ def _find_collector() -> str:
     import subprocess
 
     command = _find_command()
-    if command is None:
-        raise RuntimeError("mstx.collect needs the mstx command: reinstall mstx-rs, or put mstx on PATH")
     result = subprocess.run(
         [command, "install-sdk", "--print-collector"], stdin=subprocess.DEVNULL, capture_output=True
     )

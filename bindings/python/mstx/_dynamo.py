@@ -30,12 +30,14 @@ def register_when_imported() -> None:
 def _register(dynamo: ModuleType) -> None:
     # A function for each, since Dynamo may write on the one that it is given.
     stand_ins = {
-        _native.mark: lambda message=None, stream=None: None,
-        _native.range_start: lambda message=None, stream=None: 0,
-        _native.range_end: lambda rangeId=0, *, range_id=0: None,
-        _native.domain_mark: lambda domain, message, stream: None,
-        _native.domain_range_start: lambda domain, message, stream: 0,
-        _native.domain_range_end: lambda domain, range_id: None,
+        _native.mark: lambda message=None, stream=None, domain=None, *, args=None: None,
+        _native.range_start: lambda message=None, stream=None, domain=None, *, args=None: 0,
+        _native.range_end: lambda rangeId=0, domain=None, *, range_id=0, args=None: None,
+        _native.range_push: lambda message=None, stream=None, domain=None, *, args=None: None,
+        _native.range_pop: lambda: None,
+        _native.counter: lambda name, value, domain=None: None,
+        _native.call_start: lambda message, stream, domain, args: 0,
+        _native.take_over: lambda range_id: None,
         _native.annotate: _annotate,
     }
     # Older than 2.5, PyTorch has no way to be told.
@@ -53,7 +55,7 @@ def _register(dynamo: ModuleType) -> None:
             )
 
 
-def _annotate(message: Any = None, *, domain: Any = None, stream: Any = None) -> Any:
+def _annotate(message: Any = None, *, domain: Any = None, stream: Any = None, args: Any = None) -> Any:
     # Dynamo can resume after a graph break inside a nullcontext, but not inside a class of ours.
     return message if callable(message) else contextlib.nullcontext()
 

@@ -7,15 +7,13 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{mem, ptr};
 
-use mstx::{OwnedRange, Stream};
+use mstx::RangeId;
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use crate::arguments::{self, MessageArgument};
-use crate::domain::{Domain, domain};
-use crate::events::start;
+use crate::events::{self, Event};
 use crate::fastcall::{Argument, Function, Outcome, Raised, add, none, slow_path};
 
 static TYPE: AtomicPtr<ffi::PyTypeObject> = AtomicPtr::new(ptr::null_mut());
@@ -24,22 +22,14 @@ static TYPE: AtomicPtr<ffi::PyTypeObject> = AtomicPtr::new(ptr::null_mut());
 #[repr(C)]
 struct Annotation {
     header: PyObject,
-    label: Label<'static>,
+    event: Event<'static>,
     open: OpenRanges,
 }
 
-struct Label<'py> {
-    message: Option<Bound<'py, PyAny>>,
-    domain: Option<Bound<'py, Domain>>,
-    stream: Stream,
-}
-
-impl Label<'_> {
-    fn decorate(&self, function: Borrowed<'_, '_, PyAny>) -> Outcome {
-        let arguments = (function, &self.message, &self.domain, self.stream.0);
-        slow_path(|py| Ok(py.import("mstx._decorator")?.call_method1("decorate", arguments)?.into_ptr()))
-            .map_err(|error| Raised::by(|| error))
-    }
+fn decorate(event: &Event<'_>, function: Borrowed<'_, '_, PyAny>) -> Outcome {
+    let arguments = (function, &event.message, event.stream.0, &event.domain, &event.args);
+    slow_path(|py| Ok(py.import("mstx._decorator")?.call_method1("decorate", arguments)?.into_ptr()))
+        .map_err(|error| Raised::by(|| error))
 }
 
 /// The entries that have not exited.
@@ -48,14 +38,14 @@ impl Label<'_> {
 /// told apart by the frame of their `with`. A lone entry skips that look-up, which allocates.
 #[derive(Default)]
 struct OpenRanges {
-    first: Option<OwnedRange>,
-    overlapping: Vec<(*mut ffi::PyFrameObject, OwnedRange)>,
+    first: Option<RangeId>,
+    overlapping: Vec<(*mut ffi::PyFrameObject, RangeId)>,
 }
 
 impl OpenRanges {
     /// Takes a pointer, since finding the frame can run the garbage collector, and so other threads.
     #[inline(always)]
-    unsafe fn push(this: *mut Self, range: OwnedRange) {
+    unsafe fn push(this: *mut Self, range: RangeId) {
         // SAFETY: the GIL is held, and no reference to `this` lives across a call into Python.
         unsafe {
             if (*this).first.is_none() && (*this).overlapping.is_empty() {
@@ -68,7 +58,7 @@ impl OpenRanges {
     }
 
     #[inline(always)]
-    unsafe fn pop(this: *mut Self) -> Option<OwnedRange> {
+    unsafe fn pop(this: *mut Self) -> Option<RangeId> {
         // SAFETY: as in `push`.
         unsafe {
             if (*this).overlapping.is_empty() {
@@ -86,27 +76,25 @@ impl OpenRanges {
 
 struct Annotate;
 
-impl Function<3> for Annotate {
+impl Function<4> for Annotate {
     const NAME: &CStr = c"annotate";
-    const DOC: &CStr = c"annotate(message=None, *, domain=None, stream=None)\n--\n\n\
+    const DOC: &CStr = c"annotate(message=None, *, domain=None, stream=None, args=None)\n--\n\n\
         Record a with block, or each call of a decorated function, as a range.";
     const POSITIONAL: usize = 1;
-    const KEYWORDS: &[(&CStr, usize)] = &[(c"domain", 1), (c"message", 0), (c"stream", 2)];
+    const KEYWORDS: &[(&CStr, usize)] = Event::KEYWORDS;
 
     #[inline(always)]
-    fn call([message, in_domain, stream]: [Argument<'_>; 3]) -> Outcome {
-        let mut label =
-            Label { message: None, domain: domain(in_domain)?, stream: arguments::stream(stream)? };
+    fn call([message, stream, domain, args]: [Argument<'_>; 4]) -> Outcome {
         if let Some(function) = message.filter(|it| !it.is_exact_instance_of::<PyString>() && is_function(it))
         {
-            return label.decorate(function);
+            return decorate(&Event::read([None, stream, domain, args])?, function);
         }
-        label.message = arguments::message(message)?.0.map(Borrowed::to_owned);
+        let event = Event::read([message, stream, domain, args])?;
         // SAFETY: the type's instances have the layout of `Annotation`, and null comes with an exception.
         unsafe {
             let object = ffi::PyType_GenericAlloc(TYPE.load(Ordering::Relaxed), 0).cast::<Annotation>();
             if !object.is_null() {
-                (&raw mut (*object).label).write(mem::transmute::<Label<'_>, Label<'static>>(label));
+                (&raw mut (*object).event).write(mem::transmute::<Event<'_>, Event<'static>>(event));
                 (&raw mut (*object).open).write(OpenRanges::default());
             }
             Ok(object.cast())
@@ -125,27 +113,33 @@ unsafe extern "C" fn enter(object: *mut PyObject, _: *mut PyObject) -> *mut PyOb
     let this = object.cast::<Annotation>();
     // SAFETY: CPython holds the GIL, and has checked the object's type.
     unsafe {
-        let Label { message, domain, stream } = &(*this).label;
-        let message = MessageArgument(message.as_ref().map(Bound::as_borrowed));
-        let range = start(domain.as_ref().map(Bound::get), *stream, message);
-        OpenRanges::push(&raw mut (*this).open, range.into_owned());
+        let Ok(range) = (*this).event.start(true) else { return ptr::null_mut() };
+        OpenRanges::push(&raw mut (*this).open, range);
     }
     none().unwrap_or(ptr::null_mut())
 }
 
 unsafe extern "C" fn exit(object: *mut PyObject, _: *mut *mut PyObject, _: ffi::Py_ssize_t) -> *mut PyObject {
     // SAFETY: CPython holds the GIL, and has checked the object's type.
-    drop(unsafe { OpenRanges::pop(&raw mut (*object.cast::<Annotation>()).open) });
+    unsafe { end_one(object.cast()) };
     none().unwrap_or(ptr::null_mut())
+}
+
+/// Ends the caller's entry, and returns whether there was one.
+#[inline(always)]
+unsafe fn end_one(this: *mut Annotation) -> bool {
+    // SAFETY: the caller holds the GIL, and the annotation is live.
+    let (range, domain) = unsafe { (OpenRanges::pop(&raw mut (*this).open), &(*this).event.domain) };
+    range.map(|range| events::end(domain.as_ref().map(Bound::get), range)).is_some()
 }
 
 /// Lets `pickle` and `copy` take an object that keeps an annotation. The copy has no open range.
 unsafe extern "C" fn reduce(object: *mut PyObject, _: *mut PyObject) -> *mut PyObject {
     // SAFETY: CPython holds the GIL, and has checked the object's type.
-    let Label { message, domain, stream } = unsafe { &(*object.cast::<Annotation>()).label };
+    let Event { message, stream, domain, args } = unsafe { &(*object.cast::<Annotation>()).event };
     let recipe = slow_path(|py| {
         let rebuild = py.import("mstx._decorator")?.getattr("rebuild")?;
-        Ok((rebuild, (message, domain, stream.0)).into_pyobject(py)?.into_ptr())
+        Ok((rebuild, (message, stream.0, domain, args)).into_pyobject(py)?.into_ptr())
     });
     recipe.map_err(|error| Raised::by(|| error)).unwrap_or(ptr::null_mut())
 }
@@ -156,22 +150,38 @@ unsafe extern "C" fn call(
     keywords: *mut PyObject,
 ) -> *mut PyObject {
     // SAFETY: CPython holds the GIL, and passes an annotation, a tuple, and a dict or null.
-    let (label, values, has_keywords) = unsafe {
+    let (event, values, has_keywords) = unsafe {
         let values = Borrowed::from_ptr(Python::assume_attached(), values).cast_unchecked::<PyTuple>();
-        (&(*object.cast::<Annotation>()).label, values, !keywords.is_null() && ffi::PyDict_Size(keywords) > 0)
+        (&(*object.cast::<Annotation>()).event, values, !keywords.is_null() && ffi::PyDict_Size(keywords) > 0)
     };
     let outcome = match values.iter_borrowed().next() {
-        Some(function) if values.len() == 1 && !has_keywords => label.decorate(function),
+        Some(function) if values.len() == 1 && !has_keywords => decorate(event, function),
         _ => Err(Raised::by(|| PyTypeError::new_err("an annotation takes one function to decorate"))),
     };
     outcome.unwrap_or(ptr::null_mut())
 }
 
+/// For an annotation that is freed before it has exited, perhaps while an exception is on its way.
+#[cold]
+unsafe fn end_all(this: *mut Annotation) {
+    let [mut class, mut value, mut traceback] = [ptr::null_mut(); 3];
+    // SAFETY: the caller holds the GIL, and the annotation is live. The exception is put back as it was.
+    #[allow(deprecated, reason = "its successor needs Python 3.12")]
+    unsafe {
+        ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
+        while end_one(this) {}
+        ffi::PyErr_Restore(class, value, traceback);
+    }
+}
+
 unsafe extern "C" fn deallocate(object: *mut PyObject) {
     // SAFETY: CPython holds the GIL, and calls this once. An instance owns a reference to its type.
     unsafe {
-        let class = ffi::Py_TYPE(object);
-        object.cast::<Annotation>().drop_in_place();
+        let (this, class) = (object.cast::<Annotation>(), ffi::Py_TYPE(object));
+        if (*this).open.first.is_some() || !(*this).open.overlapping.is_empty() {
+            end_all(this);
+        }
+        this.drop_in_place();
         ffi::PyObject_Free(object.cast());
         ffi::Py_DECREF(class.cast());
     }

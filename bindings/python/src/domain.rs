@@ -1,5 +1,10 @@
 //! The base of `mstx.Domain`. Its methods are in Python, where `torch.compile` can follow them.
 
+use std::ptr;
+use std::sync::OnceLock;
+
+use mstx::Text;
+use mstx_sys::{client, mstxDomainHandle_t};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyType};
@@ -11,6 +16,7 @@ use crate::fastcall::{Argument, Raised};
 #[pyclass(frozen, subclass, module = "mstx._native")]
 pub struct Domain {
     pub inner: mstx::Domain,
+    handle: OnceLock<usize>,
     /// The name that it was given.
     #[pyo3(get)]
     name: Py<PyString>,
@@ -22,6 +28,7 @@ impl Domain {
     fn new(name: Bound<'_, PyString>) -> Self {
         Self {
             inner: mstx::Domain::named(escape_surrogates(name.as_any().as_borrowed())),
+            handle: OnceLock::new(),
             name: name.unbind(),
         }
     }
@@ -36,13 +43,23 @@ impl Domain {
 pub fn domain(argument: Argument<'_>) -> Result<Option<Bound<'_, Domain>>, Raised> {
     let Some(value) = argument.filter(|value| !value.is_none()) else { return Ok(None) };
     if value.is_instance_of::<PyString>() {
-        by_name(&value).map(Some).map_err(|error| Raised::by(|| error))
+        by_name(&value).map_err(|error| Raised::by(|| error))
     } else if value.is_instance_of::<Domain>() {
         // SAFETY: its type has just been checked.
         Ok(Some(unsafe { value.to_owned().cast_into_unchecked() }))
     } else {
         Err(wrong_type("domain", "a Domain, a str or None", value))
     }
+}
+
+/// The collector's handle for a domain, or for the default one.
+#[inline(always)]
+pub fn handle(domain: Option<&Domain>) -> mstxDomainHandle_t {
+    let Some(domain) = domain else { return ptr::null_mut() };
+    // SAFETY: the name is a C string.
+    let create =
+        || domain.inner.name().lend(|name| unsafe { client::domain_create_a(name.as_ptr()) }) as usize;
+    *domain.handle.get_or_init(create) as mstxDomainHandle_t
 }
 
 /// As [`domain`], for the functions that pyo3 wraps.
@@ -53,14 +70,16 @@ pub fn extract(argument: Option<&Bound<'_, PyAny>>) -> PyResult<Option<mstx::Dom
 }
 
 /// Remembers each name, so that the tool is asked for its handle only once.
-fn by_name<'py>(name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Domain>> {
+fn by_name<'py>(name: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Domain>>> {
     static KNOWN: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
     let py = name.py();
     let known = KNOWN.get_or_init(py, || PyDict::new(py).unbind()).bind(py);
     if let Some(domain) = known.get_item(name)? {
-        return Ok(domain.cast_into()?);
+        return Ok(domain.cast_into().ok());
     }
     let domain = Bound::new(py, Domain::new(name.cast()?.clone()))?;
+    // That is how torch_npu asks for no domain.
+    let domain = Some(domain).filter(|domain| domain.get().inner.name() != "default");
     known.set_item(name, &domain)?;
     Ok(domain)
 }

@@ -65,11 +65,17 @@ pub fn add<F: Function<N>, const N: usize>(module: &Bound<'_, PyModule>) -> PyRe
     module.add(&*F::NAME.to_string_lossy(), function)
 }
 
+/// The proof that the GIL is held.
+#[inline(always)]
+pub fn attached() -> Python<'static> {
+    // SAFETY: only function bodies call this, and they hold the GIL.
+    unsafe { Python::assume_attached() }
+}
+
 /// `None`.
 #[inline(always)]
 pub fn none() -> Outcome {
-    // SAFETY: only function bodies call this, and they hold the GIL.
-    Ok(unsafe { Python::assume_attached() }.None().into_ptr())
+    Ok(attached().None().into_ptr())
 }
 
 /// An `int`.

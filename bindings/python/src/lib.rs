@@ -9,11 +9,19 @@ mod collector;
 mod domain;
 mod events;
 mod fastcall;
+mod generators;
+mod guarded;
+mod helpers;
 mod memory;
+mod stacks;
+mod tasks;
+mod thread_state;
+mod tracks;
+mod values;
 
 use pyo3::prelude::*;
 
-// The state of an annotation is guarded by the GIL alone.
+// The state of annotations and tasks is guarded by the GIL alone.
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -22,5 +30,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<memory::Region>()?;
     events::add_to(module)?;
     annotation::add_to(module)?;
+    stacks::add_to(module)?;
+    tracks::add_to(module)?;
+    module.add_function(wrap_pyfunction!(helpers::set_helpers, module)?)?;
+    module.add_function(wrap_pyfunction!(thread_state::locate_fields, module)?)?;
     collector::add_to(module)
 }

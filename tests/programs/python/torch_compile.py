@@ -4,6 +4,8 @@ python torch_compile.py torch mstx      # the order of import
 python torch_compile.py mstx torch
 """
 
+import contextlib
+import functools
 import importlib
 import sys
 
@@ -26,16 +28,25 @@ def functions(x):
     mstx.range_end(range_id)
     mstx.range_end(rangeId=range_id)
     mstx.range_end(range_id=range_id)
+    mstx.range_end(mstx.range_start("io", None, domain="io", args={"x": x}), domain="io", args={"n": 1})
+    mstx.range_push("pushed", args={"rows": x.shape[0]})
+    mstx.counter("sum", x.sum(), domain="train")
+    mstx.range_pop()
     return x + mstx.get_tool_id() + mstx.is_attached()
 
 
 def blocks(x):
-    with annotate("outer"), mstx.annotate("inner", domain=LAYERS), annotate("named", domain="named"):
+    with (
+        annotate("outer"),
+        mstx.annotate("inner", domain=LAYERS, args={"n": 1}),
+        annotate("named", domain="named"),
+    ):
         return x * 2
 
 
 def domains(x):
-    LAYERS.mark("mark")
+    LAYERS.mark("mark", args={"n": 1})
+    LAYERS.counter("rows", 3)
     LAYERS.range_end(LAYERS.range_start("range"))
     with LAYERS.annotate("block"):
         return x * 3
@@ -50,6 +61,27 @@ def decorated(x):
 def items(x):
     yield x
     yield x + 1
+
+
+def plain(function):
+    return functools.wraps(function)(lambda x: function(x))
+
+
+@mstx.annotate
+@contextlib.contextmanager
+def manager():
+    yield 2
+
+
+@mstx.annotate
+@plain
+def wrapped_items(x):
+    yield x
+
+
+def stacked(x):
+    with manager() as factor:
+        return sum(wrapped_items(x)) * factor
 
 
 class Model(torch.nn.Module):
@@ -75,7 +107,7 @@ def graphs_of(function, **options):
 
 # More decorated functions than Dynamo will compile for one code object.
 many = [mstx.annotate(eval(f"lambda x: x + {number}")) for number in range(12)]
-for function in [functions, blocks, domains, decorated, Model(), *many]:
+for function in [functions, blocks, domains, decorated, stacked, Model(), *many]:
     assert graphs_of(function, fullgraph=True) == 1, function
 assert graphs_of(with_graph_break) == 2
 print("ok with torch", torch.__version__)
