@@ -23,11 +23,13 @@ static TYPE: AtomicPtr<ffi::PyTypeObject> = AtomicPtr::new(ptr::null_mut());
 struct Annotation {
     header: PyObject,
     event: Event<'static>,
+    /// Keeps what `event` borrows.
+    message: Option<Bound<'static, PyAny>>,
     open: OpenRanges,
 }
 
 fn decorate(event: &Event<'_>, function: Borrowed<'_, '_, PyAny>) -> Outcome {
-    let arguments = (function, &event.message, event.stream.0, &event.domain, &event.args);
+    let arguments = (function, event.message.0, event.stream.0, &event.domain, &event.args);
     slow_path(|py| Ok(py.import("mstx._decorator")?.call_method1("decorate", arguments)?.into_ptr()))
         .map_err(|error| Raised::by(|| error))
 }
@@ -94,7 +96,9 @@ impl Function<4> for Annotate {
         unsafe {
             let object = ffi::PyType_GenericAlloc(TYPE.load(Ordering::Relaxed), 0).cast::<Annotation>();
             if !object.is_null() {
-                (&raw mut (*object).event).write(mem::transmute::<Event<'_>, Event<'static>>(event));
+                let event = mem::transmute::<Event<'_>, Event<'static>>(event);
+                (&raw mut (*object).message).write(event.message.0.map(Borrowed::to_owned));
+                (&raw mut (*object).event).write(event);
                 (&raw mut (*object).open).write(OpenRanges::default());
             }
             Ok(object.cast())
@@ -139,7 +143,7 @@ unsafe extern "C" fn reduce(object: *mut PyObject, _: *mut PyObject) -> *mut PyO
     let Event { message, stream, domain, args } = unsafe { &(*object.cast::<Annotation>()).event };
     let recipe = slow_path(|py| {
         let rebuild = py.import("mstx._decorator")?.getattr("rebuild")?;
-        Ok((rebuild, (message, stream.0, domain, args)).into_pyobject(py)?.into_ptr())
+        Ok((rebuild, (message.0, stream.0, domain, args)).into_pyobject(py)?.into_ptr())
     });
     recipe.map_err(|error| Raised::by(|| error)).unwrap_or(ptr::null_mut())
 }

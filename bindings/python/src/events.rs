@@ -25,7 +25,7 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// What a mark or the start of a range says.
 pub struct Event<'py> {
-    pub message: Option<Bound<'py, PyAny>>,
+    pub message: MessageArgument<'py>,
     pub stream: Stream,
     pub domain: Option<Bound<'py, Domain>>,
     pub args: Option<Bound<'py, PyDict>>,
@@ -39,16 +39,11 @@ impl<'py> Event<'py> {
     #[inline(always)]
     pub fn read([message, stream, in_domain, args]: [Argument<'py>; 4]) -> Result<Self, Raised> {
         Ok(Self {
-            message: arguments::message(message)?.0.map(Borrowed::to_owned),
+            message: arguments::message(message)?,
             stream: arguments::stream(stream)?,
             domain: domain::domain(in_domain)?,
             args: values::dictionary(args)?,
         })
-    }
-
-    #[inline(always)]
-    fn message(&self) -> MessageArgument<'_> {
-        MessageArgument(self.message.as_ref().map(Bound::as_borrowed))
     }
 
     #[inline(always)]
@@ -64,7 +59,7 @@ impl<'py> Event<'py> {
     ) -> R {
         let (domain, stream) = (domain::handle(self.domain()), self.stream.0 as *mut c_void);
         // SAFETY: the message is null or a C string, and the domain came from the tool.
-        self.message().lend(|message| unsafe { function(domain, message.as_ptr(), stream, arguments) })
+        self.message.lend(|message| unsafe { function(domain, message.as_ptr(), stream, arguments) })
     }
 
     #[inline(always)]
@@ -75,8 +70,8 @@ impl<'py> Event<'py> {
         tracks::mark(
             #[inline(always)]
             || match self.domain() {
-                Some(domain) => domain.inner.mark_on(self.stream, self.message()),
-                None => mstx::mark_on(self.stream, self.message()),
+                Some(domain) => domain.inner.mark_on(self.stream, self.message),
+                None => mstx::mark_on(self.stream, self.message),
             },
         )
     }
@@ -93,8 +88,8 @@ impl<'py> Event<'py> {
             is_block,
             #[inline(always)]
             || match self.domain() {
-                Some(domain) => domain.inner.range_on(self.stream, self.message()).into_owned().into_id(),
-                None => mstx::range_on(self.stream, self.message()).into_owned().into_id(),
+                Some(domain) => domain.inner.range_on(self.stream, self.message).into_owned().into_id(),
+                None => mstx::range_on(self.stream, self.message).into_owned().into_id(),
             },
         )
     }

@@ -118,7 +118,10 @@ pub fn current(thread: ThreadState<'_>) -> PyResult<Option<TaskKey>> {
 
 /// Begins a track whose parent is the range that is innermost on another.
 pub fn begin_under(track: mstxTaskId) -> mstxTaskId {
-    tracks::on(track, || client::task_create(MSTX_PARENT_CURRENT))
+    let previous = client::task_enter(track);
+    let new = client::task_create(MSTX_PARENT_CURRENT);
+    client::task_enter(previous);
+    new
 }
 
 fn with_task<R>(py: Python<'_>, key: TaskKey, act: impl FnOnce(&mut Task) -> Option<R>) -> Option<R> {

@@ -37,14 +37,6 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(set_parent, module)?)
 }
 
-/// Runs `act` with the thread on a track.
-pub fn on<R>(track: mstxTaskId, act: impl FnOnce() -> R) -> R {
-    let previous = client::task_enter(track);
-    let result = act();
-    client::task_enter(previous);
-    result
-}
-
 /// The caller's state, unless its events simply belong to its thread.
 #[inline(always)]
 fn unless_plain() -> Result<Option<ThreadState<'static>>, Raised> {
@@ -74,13 +66,21 @@ fn locate(thread: ThreadState<'_>) -> PyResult<(Option<tasks::TaskKey>, Option<m
     Ok((task, generators::current(thread).map(|(_, track)| track).or(task.map(|task| task.track))))
 }
 
+/// Enters the caller's track, if it has one, and returns the track that the thread was on.
+#[inline(never)]
+fn enter_current(thread: ThreadState<'_>) -> Result<Option<mstxTaskId>, Raised> {
+    Ok(or_default(|| locate(thread))?.1.map(client::task_enter))
+}
+
 /// Has `record` make a mark.
 #[inline(always)]
 pub fn mark(record: impl FnOnce()) -> Result<(), Raised> {
-    match unless_plain()?.map(|thread| or_default(|| locate(thread))).transpose()? {
-        Some((_, Some(track))) => on(track, record),
-        _ => record(),
-    }
+    let previous = match unless_plain()? {
+        Some(thread) => enter_current(thread)?,
+        None => None,
+    };
+    record();
+    previous.map(client::task_enter);
     Ok(())
 }
 
