@@ -90,7 +90,7 @@ NEIGHBOURS = """
     echo "end; unique 1000 late" >&8; read -r _ <&9; exec 8>&-; wait
     "$1" report . --exact-names --name "stuck|late" --format json > after
     "$1" report . --format json > all
-    python3 -c 'import json; print(json.dumps([json.load(open(name)) for name in ("during", "after", "all")]))'
+    python3 -c 'import json; print(json.dumps([json.load(open(it)) for it in ("during", "after", "all")]))'
 """
 
 
