@@ -359,3 +359,44 @@ def test_a_server_under_load_blames_the_slow_call(collect, loop):
     slowest = max(outliers, key=lambda outlier: outlier["duration_ns"])
     assert slowest["start_ns"] == next(it["start_ns"] for it in requests if it["args"]["number"] == 41)
     assert slowest["causes"][0]["name"] == "lookup"
+
+
+def test_a_finaliser_may_open_a_range_at_any_allocation(record):
+    recording = record("""
+        import gc
+        class Cycle:
+            def __init__(self): self.me = self
+            def __del__(self):
+                with annotate("close"): str(time.time())
+        async def main():
+            leaf("first")
+            for number in range(2000):
+                gc.set_threshold(1 + number % 23)
+                Cycle()
+                with annotate("work"): await asyncio.sleep(0)
+            gc.collect()
+        asyncio.run(main())
+    """)
+    names = [path.rpartition("/")[2] for path in paths(recording)]
+    assert (names.count("work"), names.count("close")) == (2000, 2000)
+
+
+def test_a_wrapper_may_prime_its_generator_or_be_cancelled_before_it_begins(record):
+    recording = record("""
+        def wrapped(after):
+            return lambda inner: functools.wraps(inner)(lambda: after(inner()))
+        @annotate("sink")
+        @wrapped(lambda generator: (next(generator), generator)[1])
+        def sink():
+            while True: print((yield))
+        @annotate("request")
+        @wrapped(lambda coroutine: coroutine)
+        async def request(): pass
+        async def main():
+            task = asyncio.create_task(request())
+            task.cancel()
+            await asyncio.wait([task])
+        sink().send(7)
+        asyncio.run(main())
+    """)
+    assert (recording.result.stdout, paths(recording)) == ("7\n", ["request", "sink"])

@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import io
 import os
 import sys
 from collections import deque
@@ -38,12 +39,12 @@ def _after_fork() -> None:
 
 
 def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
+    with io.FileIO(path) as file:
         return file.read().removesuffix(b"\n")
 
 
 def _write(path: str, name: bytes) -> None:
-    with open(path, "r+b", buffering=0) as file:
+    with io.FileIO(path, "r+") as file:
         file.write(name)
 
 

@@ -37,14 +37,18 @@ def deferring(function: Function, event: Event) -> Function:
     """
 
     def run(args: Any, kwargs: Any) -> Generator[Any, None, StopIteration]:
-        range_id = call_start(*event)
+        range_id, result = call_start(*event), None
         try:
-            yield function(*args, **kwargs), range_id
+            result = function(*args, **kwargs)
+            yield result, range_id
         except StopIteration as stop:
             # Raised out of a generator, it would become a RuntimeError.
             return stop
         finally:
             range_end(range_id, event[2])
+            # Its wrapper was cancelled before it began, or has given the warning that it was never awaited.
+            if inspect.iscoroutine(result) and inspect.getcoroutinestate(result) == inspect.CORO_CREATED:
+                result.close()
         return StopIteration()
 
     def resume(range_id: int) -> int:
@@ -61,7 +65,7 @@ def deferring(function: Function, event: Event) -> Function:
             wrap: Function = _adopting_coroutine
         elif inspect.isasyncgen(result):
             wrap = async_generator
-        elif inspect.isgenerator(result):
+        elif _is_fresh_generator(result):
             wrap = generator
         else:
             call.close()
@@ -69,6 +73,15 @@ def deferring(function: Function, event: Event) -> Function:
         return wrap(lambda: result, resume, (range_id,), lambda _: call.close())()
 
     return annotated
+
+
+def _is_fresh_generator(result: object) -> bool:
+    """One that was primed, or is awaitable, would not behave the same behind a wrapper."""
+    return (
+        inspect.isgenerator(result)
+        and inspect.getgeneratorstate(result) == inspect.GEN_CREATED
+        and not inspect.isawaitable(result)
+    )
 
 
 def coroutine(function: Function, start: Function, event: Event, end: Function) -> Function:

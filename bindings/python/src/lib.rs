@@ -9,6 +9,7 @@ mod collector;
 mod domain;
 mod events;
 mod fastcall;
+mod garbage;
 mod generators;
 mod guarded;
 mod helpers;

@@ -16,7 +16,7 @@ use pyo3::{ffi, intern};
 
 use crate::guarded::Guarded;
 use crate::thread_state::ThreadState;
-use crate::{generators, helpers, stacks, tracks};
+use crate::{garbage, generators, helpers, stacks, tracks};
 
 /// By the address of the object.
 static TASKS: Guarded<BTreeMap<usize, Task>> = Guarded::new(BTreeMap::new());
@@ -131,6 +131,9 @@ fn with_task<R>(py: Python<'_>, key: TaskKey, act: impl FnOnce(&mut Task) -> Opt
 /// Makes a range the parent of the tasks that `owner`, the caller, makes from now on.
 pub fn open_scope(thread: ThreadState<'_>, owner: TaskKey, range: RangeId) -> PyResult<Option<Py<Scope>>> {
     let (py, Some(context)) = (thread.py, thread.context()) else { return Ok(None) };
+    if garbage::may_be_interrupting(py)? {
+        return Ok(None);
+    }
     let context = PyWeakrefReference::new(&context)?.unbind();
     LIVE_SCOPES.fetch_add(1, Relaxed);
     let scope = Py::new(py, Scope { range, owner, context, anchor: AtomicU64::new(0) })?;
@@ -150,7 +153,9 @@ pub fn close_scope(thread: ThreadState<'_>, scope: Py<Scope>) -> PyResult<()> {
         task.open.remove(task.open.iter().rposition(|it| it.is(&scope))?);
         Some(task.open.last().or(task.inherited.as_ref()).map(|it| it.clone_ref(py)))
     });
-    if let (Some(innermost), Some(context)) = (innermost, scope.get().context.bind(py).upgrade()) {
+    if let (Some(innermost), Some(context)) = (innermost, scope.get().context.bind(py).upgrade())
+        && !garbage::may_be_interrupting(py)?
+    {
         let set_scope = &helpers::get()?.set_scope;
         if thread.context().is_some_and(|current| current.is(&context)) {
             set_scope.call1(py, (innermost,))?;

@@ -195,10 +195,13 @@ static inline __attribute__((__always_inline__)) uintptr_t mstxDetailFunction(un
 
 /* The collector's function, or NONE, or UNTRIED while the tool is being attached. */
 static inline __attribute__((__cold__)) uintptr_t mstxDetailFindInCollector(const char *name, int isEvent) {
+    /* A failed lookup calls malloc, whose wrapper may call us. The address of errno names a thread. */
+    static int *searcher;
     int savedErrno = errno;
     uintptr_t function = MSTX_DETAIL_NONE;
-    if (mstxDetailSettle()) {
+    if (mstxDetailSettle() && __atomic_exchange_n(&searcher, &errno, __ATOMIC_RELAXED) != &errno) {
         function = mstxDetailToolFunction(mstxDetailClient2.library, name);
+        __atomic_store_n(&searcher, (int *)NULL, __ATOMIC_RELAXED);
     } else if (__atomic_load_n(&mstxDetailClient2.state, __ATOMIC_ACQUIRE) != MSTX_DETAIL_NONE) {
         function = MSTX_DETAIL_UNTRIED;
         if (isEvent) mstxDetailCountMissed();

@@ -38,7 +38,7 @@ fn instrument_function(arguments: TokenStream, item: TokenStream) -> Result<Toke
     let arguments = options::range_arguments(arguments, parameters)?;
     let body = if has("async") {
         let output = rest.split(|token| is(token, "where")).next().and_then(|arrow| arrow.get(2..));
-        in_task(&body, &arguments, output.unwrap_or_default())
+        in_task("async move", &body, &arguments, output.unwrap_or_default())
     } else {
         in_returned_future(&body, &arguments).unwrap_or_else(|| {
             wrap(&body, |statements| guard("range", &arguments).chain(statements).collect())
@@ -55,7 +55,8 @@ fn in_returned_future(body: &Group, arguments: &TokenStream) -> Option<Group> {
     let Some(TokenTree::Group(last)) = tokens.pop() else { return None };
     let head: String = tokens.iter().map(TokenTree::to_string).collect();
     let last = match head.as_str() {
-        "async" | "asyncmove" => in_task(&last, arguments, &[]),
+        "async" => in_task("async", &last, arguments, &[]),
+        "asyncmove" => in_task("async move", &last, arguments, &[]),
         "Box::pin" | "::std::boxed::Box::pin" => in_returned_future(&last, arguments)?,
         _ => return None,
     };
@@ -63,8 +64,9 @@ fn in_returned_future(body: &Group, arguments: &TokenStream) -> Option<Group> {
     Some(refill(body, tokens))
 }
 
-/// Moves an async body into a future that is a task, and starts the range there. `output` is its type, if known.
-fn in_task(body: &Group, arguments: &TokenStream, output: &[TokenTree]) -> Group {
+/// Moves an async body into a block with this `head` that is a task, and starts the range there. `output` is its
+/// type, if known.
+fn in_task(head: &str, body: &Group, arguments: &TokenStream, output: &[TokenTree]) -> Group {
     wrap(body, |statements| {
         let mut inner: TokenStream = guard("owned_range", arguments).collect();
         // The first `return` gives a block its type, which `?` and coercions need.
@@ -72,7 +74,7 @@ fn in_task(body: &Group, arguments: &TokenStream, output: &[TokenTree]) -> Group
             inner.extend([code("::mstx::__returns!"), enclose(Delimiter::Brace, without_impl(output))]);
         }
         inner.extend(statements);
-        let future = code("async move").into_iter().chain([refill(body, inner).into()]).collect();
+        let future = code(head).into_iter().chain([refill(body, inner).into()]).collect();
         [code("::mstx::TaskExt::in_task"), enclose(Delimiter::Parenthesis, future), code(".await")]
             .into_iter()
             .collect()
