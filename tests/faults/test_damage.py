@@ -47,6 +47,10 @@ def flip_a_byte(content, at, generator):
     return content[:at] + bytes([content[at] ^ generator.randrange(1, 256)]) + content[at + 1 :]
 
 
+def without_parent(event):
+    return json.dumps(event | {"parent_id": None})
+
+
 def read(folder):
     """The exit status, the events and the warnings, within 1 GiB of address space."""
     argv = [
@@ -70,6 +74,7 @@ def read(folder):
 def test_no_damage_gives_a_silently_wrong_result(session, suffix, damage):
     [path] = session.glob(f"*.{suffix}")
     content, intact = path.read_bytes(), set(read(session)[1])
+    recorded = {without_parent(json.loads(line)) for line in intact}
     generator = random.Random(suffix + damage.__name__)
     # The headers are few bytes, so they get as many tries as the rest.
     headers = [range(800), range(20_480, 20_544)] if suffix == "mstx" else [range(64)]
@@ -84,7 +89,11 @@ def test_no_damage_gives_a_silently_wrong_result(session, suffix, damage):
         assert path.name in warnings, f"at {at}: {warnings}"
         noticed += 1
         # The one event that may differ is a range whose end was lost.
-        assert [json.loads(line)["end_ns"] for line in set(lines) - intact] in ([], [None]), f"at {at}"
+        events = [json.loads(line) for line in set(lines) - intact]
+        changed = [event for event in events if without_parent(event) not in recorded]
+        assert [event["end_ns"] for event in changed] in ([], [None]), f"at {at}"
+        # A parent is not recorded but derived: it may be lost, or be that range, which now encloses the rest.
+        assert {event["parent_id"] for event in events} <= {None, *(event["id"] for event in changed)}
     assert noticed > 0
 
 
